@@ -1,0 +1,1 @@
+"""Times wilkinson beside its peers: suites name tasks, tools do them, the report reads the results."""

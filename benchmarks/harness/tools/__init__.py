@@ -1,0 +1,73 @@
+"""The tools that are timed. An adapter is imported only in the process that runs its job."""
+
+import shutil
+import subprocess
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
+from importlib.util import find_spec
+
+from ..records import OURS, Task
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    module: str  # the Python module or R package that must be installed
+    adapter: str | None = None  # the module here whose TRIALS drive it; worker.R drives the others
+    is_peer: bool = True
+    dense: bool = True  # builds every dummy column in order to fit or predict
+    lacks: tuple[str, ...] = ()  # operations of its suites that it has no counterpart of
+
+    @property
+    def in_r(self) -> bool:
+        return self.adapter is None
+
+
+TOOLS = {
+    OURS: Tool("wilkinson", "ours", is_peer=False, dense=False),
+    "R": Tool("stats", lacks=("plot",)),
+    "fixest": Tool("fixest", dense=False),
+    "Matrix": Tool("Matrix"),
+    "formulaic": Tool("formulaic", "with_formulaic"),
+    "patsy": Tool("patsy", "with_patsy"),
+    "tabmat": Tool("tabmat", "with_tabmat"),
+    "pyfixest": Tool("pyfixest.estimation", "with_pyfixest", dense=False),
+    # Its deletion measures refit the model once for every row.
+    "statsmodels": Tool("statsmodels.formula.api", "with_statsmodels", lacks=("deletion", "step", "plot")),
+    "fill": Tool("numpy", "floors", is_peer=False),
+    "read": Tool("dask.dataframe", "floors", is_peer=False),
+}
+
+
+def takes_part(name: str, task: Task) -> bool:
+    if name == "fixest" and task.operation == "predict":
+        # It stands in for the usual peers of `predict` where their dense matrix is too large.
+        return task.case.absorbing is not None
+    return task.operation not in TOOLS[name].lacks
+
+
+def installed(name: str) -> bool:
+    tool = TOOLS[name]
+    return bool(_r_version(tool.module) if tool.in_r else find_spec(_package(tool)))
+
+
+def tool_version(name: str) -> str | None:
+    tool = TOOLS[name]
+    try:
+        return _r_version(tool.module) if tool.in_r else version(_package(tool))
+    except PackageNotFoundError:
+        return None
+
+
+def _package(tool: Tool) -> str:
+    return tool.module.partition(".")[0]
+
+
+@cache
+def _r_version(package: str) -> str | None:
+    if not shutil.which("Rscript"):
+        return None
+    script = f'invisible(packageVersion("jsonlite")); cat(format(packageVersion("{package}")))'
+    return (
+        subprocess.run(["Rscript", "--vanilla", "-e", script], capture_output=True, text=True).stdout or None
+    )
