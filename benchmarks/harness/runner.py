@@ -12,10 +12,10 @@ from .suites import Suite
 from .tools import TOOLS, installed, takes_part
 
 _PEER_CAP = 8.0
-_LOSER_CAP = 1.0  # the least that a peer gets once another has finished
+_LOSER_CAP = 1.5  # the least that a peer gets once another has finished
 _OUR_CAP = 600.0  # only so that a hang ends
 _PATIENCE = 2.0
-_QUICK = 0.4  # a call this short is always repeated
+_COLD_START = 0.3  # what a first run may lose to touching fresh pages
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,8 +60,8 @@ class Runner:
 
 def _patience(tool: str, peer_times: list[float]) -> float:
     if TOOLS[tool].is_peer and peer_times:
-        # A first run pays for fresh pages, which can double its time, so such a peer may yet win.
-        return min(_PATIENCE, max(_QUICK, 2 * min(peer_times)))
+        # Generous, since passing over the true winner would flatter us.
+        return min(_PATIENCE, 2 * min(peer_times) + _COLD_START)
     return _PATIENCE
 
 
