@@ -1,8 +1,8 @@
 """Times one job of a Python tool. `tools/worker.R` does the same for R, with the same three messages."""
 
+import logging
 import resource
 import time
-import traceback
 import warnings
 from collections.abc import Callable
 from importlib import import_module
@@ -12,7 +12,7 @@ from typing import Any
 
 from . import data, memory
 from .inputs import INPUTS
-from .records import OURS, Job
+from .records import Job
 from .tools import TOOLS
 from .tools.trial import Trial, Workload
 
@@ -31,8 +31,7 @@ def work(job: Job, send: Send) -> None:
     try:
         _measure(job, send)
     except Exception as error:
-        if job.tool == OURS:
-            traceback.print_exc()
+        logging.getLogger(__name__).exception("%s failed on %s", job.tool, job.task)
         send({"message": f"{type(error).__name__}: {error}"})
 
 

@@ -68,6 +68,5 @@ def _r_version(package: str) -> str | None:
     if not shutil.which("Rscript"):
         return None
     script = f'invisible(packageVersion("jsonlite")); cat(format(packageVersion("{package}")))'
-    return (
-        subprocess.run(["Rscript", "--vanilla", "-e", script], capture_output=True, text=True).stdout or None
-    )
+    command = ["Rscript", "--vanilla", "-e", script]
+    return subprocess.run(command, capture_output=True, text=True, check=False).stdout or None
