@@ -1,0 +1,116 @@
+"""Everything that wilkinson raises or warns about, and the wording that the layers share."""
+
+from __future__ import annotations
+
+import difflib
+import warnings
+from collections.abc import Collection, Iterable
+from itertools import islice
+
+_CONTEXT = 60  # Characters of a long formula shown on each side of a fault.
+
+
+class WilkinsonError(ValueError):
+    """Bad input of any kind. The message names the cause.
+
+    >>> try:
+    ...     wk.Formula("y ~ x z")
+    ... except wk.WilkinsonError as error:
+    ...     print(error)
+    an operator is missing before 'z'; write + between terms, or `backticks` round a name with spaces
+      y ~ x z
+            ^
+    """
+
+
+class FormulaError(WilkinsonError):
+    """The formula cannot be read, or asks for something that has no meaning.
+
+    >>> wk.Formula("y ~ 1*x")  # doctest: +IGNORE_EXCEPTION_DETAIL
+    Traceback (most recent call last):
+    FormulaError: ...
+    """
+
+
+class DataError(WilkinsonError):
+    """The data do not suit the formula.
+
+    >>> wk.lm("y ~ x", {"y": [1, 2]})  # doctest: +IGNORE_EXCEPTION_DETAIL
+    Traceback (most recent call last):
+    DataError: no column 'x'
+    """
+
+
+class ModelError(WilkinsonError):
+    """The model cannot answer the question that was put to it.
+
+    >>> wk.vif(wk.lm("y ~ x", {"y": [1, 2, 4], "x": [1, 2, 3]}))  # doctest: +IGNORE_EXCEPTION_DETAIL
+    Traceback (most recent call last):
+    ModelError: vif needs at least two terms
+    """
+
+
+class LimitError(WilkinsonError):
+    """The job is past a stated limit, or would not fit in memory.
+
+    >>> wk.Formula("y ~ " + "*".join("abcdefghijklmnopqrst"))  # doctest: +IGNORE_EXCEPTION_DETAIL
+    Traceback (most recent call last):
+    LimitError: the formula expands to more than 20,000 terms
+    """
+
+
+class MissingExtraError(WilkinsonError, ImportError):
+    """A feature needs an optional package that is not installed.
+
+    >>> print(wk.MissingExtraError.of("matplotlib", "plot"))
+    this needs matplotlib: pip install matplotlib, or install wilkinson with its [plot] extra
+    """
+
+    @classmethod
+    def of(cls, package: str, extra: str) -> MissingExtraError:
+        return cls(f"this needs {package}: pip install {package}, or install wilkinson with its [{extra}] extra")
+
+
+class WilkinsonWarning(UserWarning):
+    """The result is what was asked for, but perhaps not what was meant.
+
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="ignore", category=wk.WilkinsonWarning):
+    ...     wk.Formula("y ~ x^2").terms
+    ('x',)
+    """
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, WilkinsonWarning, stacklevel=3)
+
+
+def point_at(source: str, start: int, stop: int, message: str) -> str:
+    """The message, above the line of `source` that holds the fault and a row of carets."""
+    line_start = source.rfind("\n", 0, start) + 1
+    line_stop = (source + "\n").find("\n", start)
+    first, last = max(line_start, start - _CONTEXT), min(line_stop, start + 2 * _CONTEXT)
+    before = "..." * (first > line_start) + source[first:start]
+    shown = before + source[start:last] + "..." * (last < line_stop)
+    shown = "".join(char if char.isprintable() else " " for char in shown)
+    return f"{message}\n  {shown}\n  {' ' * len(before)}{'^' * max(1, min(stop, last) - start)}"
+
+
+def listing(names: Collection[object], most: int = 12) -> str:
+    shown = ", ".join(map(repr, islice(names, most)))
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A clause that offers the nearest names, or nothing. Case and padding do not count as distance."""
+    spellings: dict[str, list[str]] = {}
+    for candidate in known:
+        spellings.setdefault(candidate.strip().casefold(), []).append(candidate)
+    near = difflib.get_close_matches(name.strip().casefold()[:100], spellings, n=3)
+    offers = [repr(spelling) for key in near for spelling in spellings[key]]
+    return f"; did you mean {' or '.join(offers)}?" if offers else ""
+
+
+def require_choice(option: str, given: object, choices: Collection[object]) -> None:
+    if not (isinstance(given, str | int | None) and given in choices):
+        raise WilkinsonError(f"{option} must be one of {listing(choices)}, not {given!r}")

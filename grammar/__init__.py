@@ -1,0 +1,1 @@
+"""The first layer: text <-> expression tree."""

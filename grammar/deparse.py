@@ -1,0 +1,46 @@
+"""Expression tree -> text, spelled and spaced as in R's labels."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from functools import partial
+
+from .spelling import quote, spell_name, spell_number
+from .tree import Call, Chain, Group, Keyword, Member, Name, Node, Number, String, Unary, descend
+
+_UNSPACED = frozenset({"/", "^", ":", "%%", "%/%"})
+
+
+def deparse(node: Node, exact: bool = False) -> str:
+    """R rounds numbers to 15 digits. With `exact` they keep all, so that the text parses back to `node`."""
+    return spell_name(node.text) if isinstance(node, Name) else descend(partial(_spell, exact=exact), node)
+
+
+def _spell(node: Node, exact: bool) -> Generator[Node, str, str]:
+    match node:
+        case Number():
+            return spell_number(node.value, exact)
+        case String():
+            return quote(node.value)
+        case Keyword():
+            return node.word
+        case Name():
+            return spell_name(node.text)
+        case Member():
+            return f"{spell_name(node.table)}${spell_name(node.column)}"
+        case Group():
+            return f"({(yield node.inner)})"
+        case Unary():
+            return node.operator + (yield node.operand)
+        case Chain():
+            parts = [(yield node.operands[0])]
+            for operator, operand in zip(node.operators, node.operands[1:], strict=True):
+                parts += [operator if operator in _UNSPACED else f" {operator} ", (yield operand)]
+            return "".join(parts)
+        case Call():
+            arguments = []
+            for argument in node.arguments:
+                name = "" if argument.name is None else f"{spell_name(argument.name)} = "
+                arguments.append(name + (yield argument.value))
+            package = f"{spell_name(node.package)}::" if node.package else ""
+            return f"{package}{spell_name(node.function)}({', '.join(arguments)})"
