@@ -1,0 +1,1 @@
+"""The second layer: expression tree -> terms."""

@@ -1,0 +1,217 @@
+"""Wilkinson and Rogers' algebra: the right side of a formula, multiplied out in R's order."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from ..errors import FormulaError, LimitError
+from ..grammar.tree import (
+    Call,
+    Chain,
+    Group,
+    Keyword,
+    Name,
+    Node,
+    Number,
+    Sides,
+    String,
+    Unary,
+    descend,
+    quoted_name,
+    walk,
+)
+from .terms import Terms, Variable
+
+MAX_TERMS = 20_000
+# Products of term lists can be long to compute and still short, as in (a*b*c*...):(a*b*c*...).
+MAX_PRODUCTS = 2_000_000
+
+_OPERATORS = frozenset({"+", "-", "*", "/", ":", "^", "%in%"})
+
+# An ordered set of terms, each the set of its variables' numbers.
+_TermSet: TypeAlias = dict[frozenset[int], None]
+
+
+@dataclass(slots=True)
+class _Part:
+    terms: _TermSet
+    intercept: bool | None = None
+    """What the last 0 or 1 in this part said, if there was one."""
+
+
+def expand(sides: Sides, columns: Sequence[str] | None = None) -> tuple[Terms, list[str]]:
+    """The terms, and warnings about them. `.` stands for `columns`, or for itself where there are none."""
+    expansion = _Expansion(sides, columns)
+    return expansion.result(descend(expansion.visit, sides.right)), expansion.warnings
+
+
+def is_dot(node: Node) -> bool:
+    return isinstance(node, Name) and node.text == "."
+
+
+def _is_offset(node: Node) -> bool:
+    return isinstance(node, Call) and node.function == "offset"
+
+
+class _Expansion:
+    def __init__(self, sides: Sides, columns: Sequence[str] | None) -> None:
+        self.sides, self.columns = sides, columns
+        # Numbered by first mention, which is also their order within a term.
+        self.numbers: dict[Variable, int] = {}
+        self.offsets: set[int] = set()
+        self.products = 0
+        self.warnings: list[str] = []
+        self.response = None if sides.left is None else Variable.of(sides.left)
+        if self.response:
+            self.numbers[self.response] = 0
+
+    def result(self, part: _Part) -> Terms:
+        variables = list(self.numbers)
+        if self.response and frozenset({0}) in part.terms and not is_dot(self.response.node):
+            message = f"the response {self.response.label} is also a term; remove it from the right side"
+            raise FormulaError(self.response.node.span.point(message))
+        terms = [tuple(variables[number] for number in sorted(term)) for term in part.terms]
+        offsets = tuple(term[0] for term in terms if _is_offset(term[0].node))
+        model = Terms(self.response, (), part.intercept is not False, offsets, tuple(variables))
+        return model.with_terms(term for term in terms if not _is_offset(term[0].node))
+
+    def visit(self, node: Node) -> Generator[Node, _Part, _Part]:
+        match node:
+            case Group():
+                return (yield node.inner)
+            case Unary(operator="+"):
+                return (yield node.operand)
+            case Unary(operator="-"):
+                return self.combine(_Part({}), "-", (yield node.operand), node.operand)
+            case Chain(operators=("^",)):
+                return self.power((yield node.operands[0]), node)
+            case Chain() if _OPERATORS.issuperset(node.operators):
+                part = yield node.operands[0]
+                for operator, operand in zip(node.operators, node.operands[1:], strict=True):
+                    part = self.combine(part, operator, (yield operand), operand)
+                return part
+            case Number(value=0 | 1):
+                return _Part({}, node.value == 1)
+            case Keyword(word="TRUE" | "FALSE"):
+                return _Part({}, node.word == "TRUE")
+            case Name(text=".") if self.columns is not None:
+                return self.dot(node, self.columns)
+        _require_variable(node)
+        return _Part({self.term(node): None})
+
+    def nodes(self) -> Iterable[Node]:
+        return (variable.node for variable in self.numbers)
+
+    def term(self, node: Node) -> frozenset[int]:
+        number = self.numbers.setdefault(Variable.of(node), len(self.numbers))
+        if _is_offset(node):
+            self.offsets.add(number)
+        return frozenset({number})
+
+    def dot(self, node: Name, columns: Sequence[str]) -> _Part:
+        left = () if self.sides.left is None else walk(self.sides.left)
+        taken = {name.text for used in left if isinstance(name := quoted_name(used) or used, Name)}
+        return _Part(_limited({self.term(Name(node.span, name)): None for name in columns if name not in taken}))
+
+    def combine(self, left: _Part, operator: str, right: _Part, where: Node) -> _Part:
+        if operator == "+":
+            left.terms.update(right.terms)
+        elif operator == "-":
+            self.subtract(left, right, where)
+        else:
+            left.terms = self.multiply(left, operator, right.terms, where)
+        if right.intercept is not None:
+            left.intercept = right.intercept != (operator == "-")
+        _limited(left.terms)
+        return left
+
+    def subtract(self, left: _Part, right: _Part, where: Node) -> None:
+        for term in right.terms:
+            # A dot that is still a dot, as in update's ". - offset(z)", may hold the offset.
+            if term & self.offsets and term not in left.terms and not any(map(is_dot, self.nodes())):
+                raise FormulaError(where.span.point("an offset cannot be subtracted; write + offset(-z)"))
+            left.terms.pop(term, None)
+
+    def multiply(self, part: _Part, operator: str, right: _TermSet, where: Node) -> _TermSet:
+        left = part.terms
+        self.refuse_offsets([*left, *right], where)
+        if not left:
+            if right and operator in "*/" and part.intercept is not None:
+                message = f"there is no term to the left of {operator}; for arithmetic write I(1{operator}x)"
+                raise FormulaError(where.span.point(message))
+            return {}
+        match operator:
+            case ":":
+                return self.interact(left, right)
+            case "*":
+                return left | right | self.interact(left, right)
+            case "/":
+                return left | self.interact(_fused(left), right)
+        return self.interact(left, _fused(right))
+
+    def interact(self, left: _TermSet, right: _TermSet) -> _TermSet:
+        self.products += len(left) * len(right)
+        if self.products > MAX_PRODUCTS:
+            raise LimitError(
+                f"the formula multiplies more than {MAX_PRODUCTS:,} pairs of terms; "
+                f"a model has at most {MAX_TERMS:,} terms"
+            )
+        terms: _TermSet = {}
+        for first in left:
+            terms.update(dict.fromkeys(map(first.union, right)))
+            _limited(terms)
+        return terms
+
+    def power(self, base: _Part, node: Chain) -> _Part:
+        exponent = node.operands[1]
+        if not (isinstance(exponent, Number) and exponent.value >= 2):
+            message = "a power of terms must be a plain number, 2 or more; for arithmetic write I(x^p)"
+            raise FormulaError(exponent.span.point(message))
+        self.refuse_offsets(base.terms, node)
+        if len(base.terms) == 1 and not any(map(is_dot, walk(node))):
+            text = Variable.of(node).label
+            self.warnings.append(f"in a formula {text} crosses terms and changes nothing; for a power write I({text})")
+        terms = base.terms
+        for _ in range(int(exponent.value) - 1):
+            previous, terms = terms, self.interact(base.terms, terms)
+            if list(terms) == list(previous):
+                break
+        return _Part(terms, base.intercept)
+
+    def refuse_offsets(self, terms: Iterable[frozenset[int]], where: Node) -> None:
+        if self.offsets and any(term & self.offsets for term in terms):
+            raise FormulaError(where.span.point("an offset cannot be part of an interaction; add it with +"))
+
+
+def _fused(terms: _TermSet) -> _TermSet:
+    return {frozenset().union(*terms): None}
+
+
+def _limited(terms: _TermSet) -> _TermSet:
+    if len(terms) > MAX_TERMS:
+        raise LimitError(f"the formula expands to more than {MAX_TERMS:,} terms, which is the limit")
+    return terms
+
+
+def _require_variable(node: Node) -> None:
+    match node:
+        case Number() | Keyword():
+            message = "the only constants among terms are 0 and 1; write arithmetic inside I()"
+        case String():
+            message = "a string is not a term; put a column's name in `backticks`"
+        case Chain(operators=("|", *_)) if not all(map(_may_be_logical, node.operands)):
+            message = (
+                "random effects such as (1 | g) are not supported; "
+                "write + g for a fixed effect, or I(a | b) for 'a or b'"
+            )
+        case _:
+            return
+    raise FormulaError(node.span.point(message))
+
+
+def _may_be_logical(node: Node) -> bool:
+    """A plain name may be: (x | g) is refused later, when g turns out to be a factor."""
+    is_arithmetic = isinstance(node, Chain) and node.operators[0] in _OPERATORS - {"%in%"}
+    return not (is_arithmetic or isinstance(node, Number))
