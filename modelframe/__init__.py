@@ -1,0 +1,1 @@
+"""The third layer: data -> variables -> kept rows -> coding -> Design -> matrices."""

@@ -1,0 +1,38 @@
+"""Names for the kinds of array that are passed around, and the check that one will fit in memory."""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import LimitError
+
+Floats: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.signedinteger[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+AnyArray: TypeAlias = NDArray[Any]
+
+_SURELY_FITS = 2**24
+
+
+def require_memory(floats: float, what: str) -> None:
+    """Refuse a job before it starts. The allocator knows the limits, and memory that is never touched is free."""
+    if floats < _SURELY_FITS:
+        return
+    try:
+        np.empty(int(floats))
+    except (MemoryError, ValueError, OverflowError):
+        raise LimitError(f"{what} needs {floats * 8e-9:,.1f} GB, more memory than there is") from None
+
+
+def code_type(levels: int) -> type[np.signedinteger[Any]]:
+    """The narrowest integers that hold codes from -1 to `levels`."""
+    return np.int8 if levels < 2**7 else np.int16 if levels < 2**15 else np.int32 if levels < 2**31 else np.int64
+
+
+def look_up(table: AnyArray, codes: Integers) -> AnyArray:
+    """`table[codes]`. Wrapping is NumPy's quickest mode, and reads code -1 as the last entry."""
+    found: AnyArray = table.take(codes, axis=0, mode="wrap")
+    return found

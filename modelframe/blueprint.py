@@ -1,0 +1,197 @@
+"""What a design is made of, and the plan of its matrix."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from ..errors import DataError, LimitError
+from ..formula.terms import Term, Terms, Variable
+from ..grammar.deparse import deparse
+from ..grammar.tree import Call, Member, Name, Node, children, quoted_name
+from .arrays import AnyArray, Integers, require_memory
+from .coding import Part, code_terms, column_names, made_unique
+from .contrasts import Coding
+from .learning import Learned
+from .levels import codes_among, known_codes
+from .matrix.frame import Frame
+from .matrix.plan import Plan, Strip, term_strips
+from .predictors import Covariate, Predictor, learn_levels, learn_predictors
+from .request import Request, remembered
+from .sample import Sample, Survey
+from .values import Factor, Numeric, RowError, Value, as_factor, as_numeric
+
+MAX_COLUMNS = 10_000_000
+MAX_NUMERIC_COLUMNS = 100_000
+INTERCEPT = "(Intercept)"
+
+
+@dataclass(frozen=True, eq=False)
+class Blueprint:
+    """The terms, what each of their variables turned out to be, and the columns that follow."""
+
+    model: Terms
+    predictors: Mapping[Variable, Predictor]
+    learned: Learned
+    response_names: tuple[str, ...] = ()
+    response_levels: tuple[str, ...] | None = None
+    offset: Variable | bool = False
+    """The `offset=` option: its expression, or whether there was an array."""
+    response_column: int | None = None
+    """For the model of one among several responses, which."""
+
+    @classmethod
+    def learn(cls, request: Request, values: Mapping[Variable, Value], survey: Survey, learned: Learned) -> Blueprint:
+        """`values` show each variable's type, and need not have rows."""
+        survey.require_rows()
+        model, names, levels = request.terms, (), None
+        predictors = learn_predictors({key: values[key] for key in model.predictors}, survey, request.contrasts)
+        if model.response:
+            response = values[model.response]
+            names = _response_names(model.response, response)
+            levels = learn_levels(model.response, response, survey) if isinstance(response, Factor) else None
+        return cls(model, predictors, learned, names, levels, remembered(request.selection.offset))
+
+    def with_terms(self, terms: Iterable[Term]) -> Blueprint:
+        model = self.model.with_terms(terms)
+        return replace(self, model=model, predictors={key: self.predictors[key] for key in model.predictors})
+
+    @cached_property
+    def parts(self) -> list[tuple[Part, ...]]:
+        return code_terms(self.model, self.predictors)
+
+    @cached_property
+    def spans(self) -> list[range]:
+        """The columns of each term."""
+        widths = [math.prod(len(part.suffixes) for part in parts) for parts in self.parts]
+        if sum(widths) > MAX_COLUMNS:
+            raise self._too_wide(widths, f"{MAX_COLUMNS:,} columns")
+        return [range(*ends) for ends in pairwise(accumulate(widths, initial=int(self.model.intercept)))]
+
+    @property
+    def width(self) -> int:
+        return self.spans[-1].stop if self.spans else int(self.model.intercept)
+
+    def require_memory(self, floats: float, what: str, advice: str) -> None:
+        try:
+            require_memory(floats, what)
+        except LimitError as error:
+            raise LimitError(f"{error}: {self.widest_term()}; {advice}") from None
+
+    def widest_term(self) -> str:
+        widths = dict(zip(self.model.labels, map(len, self.spans), strict=True)) or {"1": 1}
+        label = max(widths, key=widths.__getitem__)
+        return f"the term {label} has {widths[label]:,} of the {self.width:,} columns"
+
+    def _too_wide(self, widths: list[int], limit: str) -> LimitError:
+        label = self.model.labels[widths.index(max(widths))]
+        return LimitError(f"the term {label} would have {max(widths):,} columns; the limit for a design is {limit}")
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        names = [INTERCEPT] * self.model.intercept
+        for term, parts, _ in zip(self.model.terms, self.parts, self.spans, strict=True):
+            names += column_names(term, parts)
+        return made_unique(names)
+
+    @cached_property
+    def plan(self) -> Plan:
+        spans = self.spans
+        products = [math.prod(len(p.suffixes) for p in parts if isinstance(p, Covariate)) for parts in self.parts]
+        if sum(products) > MAX_NUMERIC_COLUMNS:
+            raise self._too_wide(products, f"{MAX_NUMERIC_COLUMNS:,} products of numeric columns")
+        numbers: dict[Variable, range] = {}
+        codes: dict[Variable, int] = {}
+        count, level_counts = 0, []
+        for variable, predictor in self.predictors.items():
+            if isinstance(predictor, Covariate):
+                numbers[variable] = range(count, count := count + len(predictor.suffixes))
+            else:
+                codes[variable] = len(level_counts)
+                level_counts.append(len(predictor.levels))
+        strips = [Strip(range(1))] * self.model.intercept
+        for term, parts, span in zip(self.model.terms, self.parts, spans, strict=True):
+            pairs = zip(term, parts, strict=True)
+            sources = [(codes[key], part) if isinstance(part, Coding) else numbers[key] for key, part in pairs]
+            strips += term_strips(span.start, sources)
+        return Plan(tuple(strips), self.width, tuple(level_counts))
+
+    def frame(self, sample: Sample, is_new: bool = False) -> Frame:
+        """The sample in the order that the plan reads it. New rows are checked against what was learned."""
+        numbers: list[AnyArray] = []
+        codes = []
+        for variable, predictor in self.predictors.items():
+            value = sample.values[variable]
+            try:
+                if isinstance(predictor, Covariate):
+                    numbers += _matching_columns(value, predictor)
+                else:
+                    codes.append((known_codes if is_new else codes_among)(as_factor(value), predictor.levels))
+            except DataError as error:
+                where = f", {sample.scope.pairing.row(error.position)}" if isinstance(error, RowError) else ""
+                raise DataError(f"{variable.label}{where}: {error}") from None
+        responses = [] if is_new or not self.model.response else self._responses(sample.values[self.model.response])
+        counts = self.plan.level_counts
+        return Frame(sample.count, sample.kept, numbers, codes, counts, responses, sample.weights, sample.offset)
+
+    def _responses(self, value: Value) -> list[AnyArray]:
+        if self.response_levels is None:
+            columns = as_numeric(value).columns
+            return columns if self.response_column is None else [columns[self.response_column]]
+        codes = codes_among(as_factor(value), self.response_levels)
+        return Numeric(codes, codes < 0).columns
+
+    def gaps(self, sample: Sample) -> list[tuple[Integers, range]]:
+        """The kept rows in which a term has a missing variable, with the term's columns."""
+        found = []
+        for term, span in zip(self.model.terms, self.spans, strict=True):
+            if masks := [sample.gaps[variable.label] for variable in term if variable.label in sample.gaps]:
+                missing = np.logical_or.reduce(masks)
+                found.append((np.flatnonzero(missing if sample.kept is None else missing[sample.kept]), span))
+        return [(rows, span) for rows, span in found if len(rows)]
+
+    def nodes(self, variables: Iterable[Variable]) -> Iterator[Node]:
+        """The nodes that new data must evaluate: none below a statistic, which was learned."""
+        pending = [variable.node for variable in variables][::-1]
+        while pending:
+            node = pending.pop()
+            if isinstance(node, Call) and (name := quoted_name(node)):
+                node = name
+            if not (isinstance(node, Call) and deparse(node, exact=True) in self.learned.constants):
+                yield node
+                pending.extend(reversed(children(node)))
+
+    def column_keys(self, variables: Iterable[Variable]) -> list[str]:
+        """The keys in `learned.columns` of what these variables read from new data."""
+        keys = (deparse(node) for node in self.nodes(variables) if isinstance(node, Name | Member))
+        return [key for key in dict.fromkeys(keys) if key in self.learned.columns]
+
+    def required_columns(self, variables: Iterable[Variable]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.learned.columns[key].name for key in self.column_keys(variables)))
+
+    @property
+    def offsets(self) -> tuple[Variable, ...]:
+        """Those that are expressions."""
+        return (*self.model.offsets, self.offset) if isinstance(self.offset, Variable) else self.model.offsets
+
+
+def _response_names(variable: Variable, value: Value) -> tuple[str, ...]:
+    if not (isinstance(value, Numeric) and len(value.shape) == 2):
+        return (variable.name,)
+    names = value.names or [""] * value.shape[1]
+    return made_unique([name or f"Y{number + 1}" for number, name in enumerate(names)])
+
+
+def _matching_columns(value: Value, predictor: Covariate) -> list[AnyArray]:
+    number = as_numeric(value)
+    suffixes = number.suffixes
+    if len(suffixes) != len(predictor.suffixes):
+        raise DataError(f"it had {len(predictor.suffixes)} columns in training, but now has {len(suffixes)}")
+    if suffixes != predictor.suffixes and set(suffixes) == set(predictor.suffixes):
+        return [number.columns[suffixes.index(suffix)] for suffix in predictor.suffixes]
+    return number.columns

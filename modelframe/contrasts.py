@@ -1,0 +1,175 @@
+"""Contrasts: how the levels of a factor become columns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ..errors import DataError, LimitError, did_you_mean, listing
+from .arrays import Floats, Integers, code_type, require_memory
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+MAX_POLYNOMIAL_LEVELS = 95  # R's limit too: the high degrees mean nothing in float64.
+
+
+@dataclass(frozen=True, eq=False)
+class Coding:
+    """A matrix of levels by columns, held as its nonzero entries since a factor may have 50,000 levels."""
+
+    levels: int
+    suffixes: tuple[str, ...]
+    rows: Integers
+    columns: Integers
+    values: Floats
+    is_indicator: bool = False
+    """Each column is the indicator of one level, in order: `rows` says which."""
+
+    @classmethod
+    def of(cls, matrix: Floats, suffixes: Sequence[str] | None = None) -> Coding:
+        rows, columns = np.nonzero(matrix)
+        return cls(len(matrix), tuple(suffixes or _numbered(matrix.shape[1])), rows, columns, matrix[rows, columns])
+
+    @property
+    def width(self) -> int:
+        return len(self.suffixes)
+
+    @cached_property
+    def slots(self) -> Integers:
+        """For indicators, the column of each level; -1 for a baseline."""
+        slots = np.full(self.levels, -1, code_type(self.width))
+        slots[self.rows] = self.columns
+        return slots
+
+    def sparse(self) -> csr_array[np.float64]:
+        from scipy.sparse import csr_array
+
+        return csr_array((self.values, (self.rows, self.columns)), shape=(self.levels, self.width))
+
+    @cached_property
+    def matrix(self) -> Floats:
+        shape = self.levels, self.width
+        require_memory(shape[0] * shape[1], f"the contrast matrix for {self.levels:,} levels")
+        matrix = np.zeros(shape, order="F")
+        matrix[self.rows, self.columns] = self.values
+        return matrix
+
+
+@dataclass(frozen=True, slots=True)
+class Contrast:
+    """One of R's named contrasts, or a matrix."""
+
+    name: str
+    matrix: tuple[tuple[float, ...], ...] | None = None
+    suffixes: tuple[str, ...] | None = None
+
+    @classmethod
+    def named(cls, name: str) -> Contrast:
+        full_names = {full.casefold(): full for full in _NAMED}
+        if full := full_names.get("contr." + name.casefold().removeprefix("contr.")):
+            return cls(full)
+        raise DataError(f"unknown contrast {name!r}{did_you_mean(name, _NAMED) or '; use ' + listing(_NAMED)}")
+
+    @classmethod
+    def of(cls, matrix: Floats, suffixes: Sequence[str] | None = None) -> Contrast:
+        if matrix.ndim not in (1, 2) or not matrix.size or not np.isfinite(matrix).all():
+            raise DataError("a contrast matrix needs finite numbers, one row for each level")
+        rows = tuple(map(tuple, matrix.reshape(len(matrix), -1).tolist()))
+        return cls("custom", rows, None if suffixes is None else tuple(suffixes))
+
+    def coding(self, levels: tuple[str, ...]) -> Coding:
+        return _coding(self, levels)
+
+
+@lru_cache(maxsize=64)
+def _coding(contrast: Contrast, levels: tuple[str, ...]) -> Coding:
+    if contrast.matrix is None:
+        return _NAMED[contrast.name](levels)
+    if len(contrast.matrix) != len(levels):
+        raise DataError(f"the contrast matrix has {len(contrast.matrix)} rows, but the levels are {listing(levels)}")
+    return Coding.of(np.array(contrast.matrix), contrast.suffixes)
+
+
+ContrastSpec: TypeAlias = "str | ArrayLike | Callable[[tuple[str, ...]], Any]"
+"""A name, a matrix, or a function from the levels to a matrix. A DataFrame's labels are used."""
+
+
+def contrast_from(spec: ContrastSpec, levels: tuple[str, ...]) -> Contrast:
+    if isinstance(spec, str):
+        return Contrast.named(spec)
+    matrix: Any = spec(levels) if callable(spec) else spec
+    suffixes = None
+    if isinstance(matrix, pd.DataFrame):
+        suffixes = None if isinstance(matrix.columns, pd.RangeIndex) else [str(name) for name in matrix.columns]
+        if not isinstance(matrix.index, pd.RangeIndex):
+            matrix = matrix.rename(index=str)
+            if sorted(matrix.index) != sorted(levels):
+                raise DataError(
+                    f"the contrast's rows are {listing(matrix.index)}, but the levels are {listing(levels)}"
+                )
+            matrix = matrix.loc[list(levels)]
+    try:
+        numbers = np.array(matrix, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise DataError("a contrast is a name such as 'contr.sum', a matrix of numbers, or a function") from None
+    return Contrast.of(numbers, suffixes)
+
+
+def indicators(levels: tuple[str, ...], omit: int | None = None) -> Coding:
+    """A dummy for each level, but for the baseline `omit`."""
+    rows = np.arange(len(levels))
+    suffixes = levels
+    if omit is not None:
+        rows, suffixes = rows[rows != omit], levels[:omit] + levels[omit + 1 :]
+    return Coding(len(levels), suffixes, rows, np.arange(len(rows)), np.ones(len(rows)), is_indicator=True)
+
+
+def _numbered(count: int) -> tuple[str, ...]:
+    return tuple(str(number + 1) for number in range(count))
+
+
+def _sum_to_zero(levels: tuple[str, ...]) -> Coding:
+    last = len(levels) - 1
+    columns = np.arange(last)
+    rows = np.concatenate([columns, np.full(last, last)])
+    return Coding(len(levels), _numbered(last), rows, np.tile(columns, 2), np.repeat([1.0, -1.0], last))
+
+
+def _helmert(levels: tuple[str, ...]) -> Coding:
+    require_memory(4 * len(levels) ** 2, f"contr.helmert for {len(levels):,} levels")
+    level, column = np.arange(len(levels))[:, None], np.arange(1.0, len(levels))
+    return Coding.of(np.where(level < column, -1.0, np.where(level == column, column, 0.0)))
+
+
+def _polynomial(levels: tuple[str, ...]) -> Coding:
+    count = len(levels)
+    if count > MAX_POLYNOMIAL_LEVELS:
+        raise LimitError(f"contr.poly takes at most {MAX_POLYNOMIAL_LEVELS} levels, not {count:,}; use contr.treatment")
+    scores = np.arange(count) - (count - 1) / 2
+    basis = np.full((count, count), count**-0.5)
+    for degree in range(1, count):
+        column, lower = scores * basis[:, degree - 1], basis[:, :degree]
+        for _ in range(2):  # Once is not enough to keep high degrees orthogonal.
+            column -= lower @ (column @ lower)
+        basis[:, degree] = column / np.linalg.norm(column)
+    suffixes = [".L", ".Q", ".C", *(f"^{degree}" for degree in range(4, count))]
+    return Coding.of(basis[:, 1:], suffixes[: count - 1])
+
+
+_NAMED: dict[str, Callable[[tuple[str, ...]], Coding]] = {
+    "contr.treatment": lambda levels: indicators(levels, omit=0),
+    "contr.sum": _sum_to_zero,
+    "contr.helmert": _helmert,
+    "contr.poly": _polynomial,
+    "contr.SAS": lambda levels: indicators(levels, omit=len(levels) - 1),
+    "dummies": indicators,
+}
+
+TREATMENT, SUM, POLYNOMIAL, DUMMIES = map(Contrast, ("contr.treatment", "contr.sum", "contr.poly", "dummies"))

@@ -1,0 +1,1 @@
+"""Data as people bring it: any table, any column, any index."""

@@ -1,0 +1,92 @@
+"""Tables of any library, as a mapping from names to columns that are fetched one at a time."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...errors import DataError
+
+
+@dataclass(frozen=True, eq=False)
+class Table(Mapping[str, Any]):
+    source: Any
+    keys_by_name: Mapping[str, Any]
+    """A column's own key may be a number, but a formula can only spell it."""
+    size: int | None = None
+    """Unknown for a mapping, whose unused entries may have any length."""
+    index: pd.Index[Any] | None = None
+    repeated: frozenset[str] = frozenset()
+
+    def __getitem__(self, name: str) -> Any:
+        if name in self.repeated:
+            raise DataError(f"the data have more than one column named {name!r}; rename or drop one")
+        return self.source[self.keys_by_name[name]]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.keys_by_name
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.keys_by_name)
+
+    def __len__(self) -> int:
+        return len(self.keys_by_name)
+
+    def columns(self) -> list[str]:
+        """What `.` stands for. A mapping may also hold single values, which are not columns."""
+        return [name for name in self if self.size is not None or not np.isscalar(self[name])]
+
+
+def as_table(data: Any, detach: bool = False) -> Table:
+    """With `detach`, columns that the user adds, drops or replaces later are not seen."""
+    if isinstance(data, Table):
+        return data
+    if isinstance(data, pd.DataFrame):
+        frame = data.copy(deep=False) if detach else data
+        return _table(frame, frame.columns.tolist(), len(frame), frame.index)
+    if isinstance(data, Mapping):
+        return _table(dict(data), list(data))
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return _table(data, list(data.dtype.names), len(data))
+    if isinstance(data, pd.Series):
+        raise DataError("data must be a table, not a Series; for one row write df.iloc[[i]]")
+    if is_dask(data):
+        raise DataError("Dask data suit lm, predict and Design.matrix; for a lazy matrix, use the design of a fit")
+    return _foreign_table(data)
+
+
+def is_table(data: Any) -> bool:
+    return isinstance(data, pd.DataFrame | Mapping) or (
+        hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns")
+    )
+
+
+def is_dask(data: Any) -> bool:
+    return hasattr(type(data), "__dask_graph__")
+
+
+def _foreign_table(data: Any) -> Table:
+    import narwhals
+
+    frame = narwhals.from_native(data, pass_through=True)
+    if isinstance(frame, narwhals.LazyFrame):
+        raise DataError("a lazy table cannot be used here; collect or compute it first")
+    if not isinstance(frame, narwhals.DataFrame):
+        raise DataError(
+            "data must be a DataFrame, a Polars or Arrow table, or a mapping from names to arrays, "
+            f"not a {type(data).__name__}"
+        )
+    return _table(frame.clone().to_native(), frame.columns, len(frame))
+
+
+def _table(source: Any, keys: list[Any], size: int | None = None, index: pd.Index[Any] | None = None) -> Table:
+    by_name = {str(key): key for key in keys}
+    if len(by_name) == len(keys):
+        return Table(source, by_name, size, index)
+    repeated = frozenset(name for name, count in Counter(map(str, keys)).items() if count > 1)
+    return Table(source, by_name, size, index, repeated)

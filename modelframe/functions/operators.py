@@ -1,0 +1,138 @@
+"""R's operators, with R's rules for missing values."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from ...errors import DataError, LimitError
+from ..arrays import AnyArray, look_up
+from ..learning import Learn
+from ..levels import codes_among, known_codes, positions
+from ..values import (
+    SECONDS_A_DAY,
+    Factor,
+    Logical,
+    Numeric,
+    Value,
+    as_factor,
+    as_logical,
+    as_numeric,
+    as_vector,
+    recode,
+)
+from .elementwise import MAX_CONSTANT_LENGTH, mapped, power
+from .factors import settled
+from .signature import as_labels
+
+Operator = Callable[[Learn, Value, Value], Value]
+
+
+def prefix(operator: str, operand: Value) -> Value:
+    if operator == "!":
+        truth = as_logical(operand)
+        return Logical.of(truth.codes == 0, truth.missing)
+    return mapped(np.negative, as_numeric(operand)) if operator == "-" else as_numeric(operand)
+
+
+def _arithmetic(operation: np.ufunc, learn: Learn, left: Value, right: Value) -> Value:
+    first, second = _commensurable(as_numeric(left), as_numeric(right))
+    return power(first, second) if operation is np.power else mapped(operation, first, second)
+
+
+def _commensurable(left: Numeric, right: Numeric) -> tuple[Numeric, Numeric]:
+    if left.unit and right.unit and (left.unit == "date") != (right.unit == "date"):
+        raise DataError("dates count days, but times and durations count seconds; convert one of them")
+    return left, right
+
+
+def _compare(test: np.ufunc, learn: Learn, left: Value, right: Value) -> Value:
+    left, right = _read_date(left, right), _read_date(right, left)
+    if isinstance(left, Factor) or isinstance(right, Factor):
+        if test in (np.equal, np.not_equal):
+            first, second = _matched(as_factor(left), as_factor(right))
+        else:
+            first, second = _ranked(learn, left, right)
+        return Logical.of(test(first, second), (first < 0) | (second < 0))
+    first, second = map(as_vector, _commensurable(as_numeric(left), as_numeric(right)))
+    return Logical.of(test(first, second), np.isnan(first) | np.isnan(second))
+
+
+def _read_date(value: Value, other: Value) -> Value:
+    """A string that is compared with dates or times is one itself."""
+    if not (isinstance(value, Factor) and not value.shape and isinstance(other, Numeric)):
+        return value
+    if other.unit not in ("date", "datetime"):
+        return value
+    moment = pd.to_datetime(value.levels[0], format="ISO8601", utc=True, errors="coerce")
+    if pd.isna(moment):
+        raise DataError(f"{value.levels[0]!r} is not a date; write it as 2024-12-31")
+    return Numeric(np.array(moment.timestamp() / (SECONDS_A_DAY if other.unit == "date" else 1)))
+
+
+def _matched(left: Factor, right: Factor) -> tuple[AnyArray, AnyArray]:
+    """Codes that are equal where the labels are."""
+    absent = len(left.levels)
+    return left.codes, recode(right.codes, [absent if at < 0 else at for at in positions(right.levels, left.levels)])
+
+
+def _ranked(learn: Learn, left: Value, right: Value) -> tuple[AnyArray, AnyArray]:
+    """Codes that are in the order of the values."""
+    sides = as_factor(left), as_factor(right)
+    if ordered := [side for side in sides if side.ordered]:
+        levels = settled(learn, ordered[0]).levels
+        return known_codes(sides[0], levels), known_codes(sides[1], levels)
+    if not all(side.is_text for side in sides):
+        raise DataError("only numbers, text with text, and ordered factors have an order; see ordered()")
+    levels = tuple(sorted({*sides[0].levels, *sides[1].levels}))
+    return codes_among(sides[0], levels), codes_among(sides[1], levels)
+
+
+def _connect(decisive: int, learn: Learn, left: Value, right: Value) -> Value:
+    """& and |. One FALSE decides &, and one TRUE decides |, even beside an NA."""
+    if isinstance(left, Factor) or isinstance(right, Factor):
+        raise DataError("& and | need TRUE or FALSE on both sides; random effects such as (x | g) are not supported")
+    first, second = as_logical(left), as_logical(right)
+    decided = (first.codes == decisive) | (second.codes == decisive)
+    return Logical.of(decided if decisive else ~decided, ~decided & (first.missing | second.missing))
+
+
+def _is_in(learn: Learn, left: Value, right: Value) -> Value:
+    if isinstance(left, Factor) or isinstance(right, Factor):
+        factor, wanted = as_factor(left), as_labels(right)
+        found = positions(factor.levels, [label for label in wanted if label is not None])
+        return Logical.of(look_up(np.array([*(at >= 0 for at in found), None in wanted]), factor.codes))
+    numbers, wanted_numbers = as_vector(left), as_vector(right)
+    return Logical.of(np.isin(numbers, wanted_numbers) | (np.isnan(numbers) & np.isnan(wanted_numbers).any()))
+
+
+def _sequence(learn: Learn, left: Value, right: Value) -> Value:
+    first, last = as_vector(left), as_vector(right)
+    if first.ndim or last.ndim or not np.isfinite(last - first):
+        raise DataError("inside a function, a:b counts from one number to another; for a product write a * b")
+    count = int(abs(last - first) + 1e-10) + 1
+    if count > MAX_CONSTANT_LENGTH:
+        raise LimitError(f"a constant holds at most {MAX_CONSTANT_LENGTH:,} values, not {count:,}")
+    return Numeric(first + np.sign(last - first) * np.arange(count) if count > 1 else first)
+
+
+OPERATORS: dict[str, Operator] = {
+    "+": partial(_arithmetic, np.add),
+    "-": partial(_arithmetic, np.subtract),
+    "*": partial(_arithmetic, np.multiply),
+    "/": partial(_arithmetic, np.divide),
+    "^": partial(_arithmetic, np.power),
+    "%%": partial(_arithmetic, np.mod),
+    "%/%": partial(_arithmetic, np.floor_divide),
+    "==": partial(_compare, np.equal),
+    "!=": partial(_compare, np.not_equal),
+    "<": partial(_compare, np.less),
+    "<=": partial(_compare, np.less_equal),
+    ">": partial(_compare, np.greater),
+    ">=": partial(_compare, np.greater_equal),
+    "&": partial(_connect, 0),
+    "|": partial(_connect, 1),
+    "%in%": _is_in,
+    ":": _sequence,
+}

@@ -1,0 +1,78 @@
+"""Every function that a formula can call without being given it."""
+
+import numpy as np
+
+from . import elementwise, factors, intervals, moments, polynomials, quantiles, splines
+from .signature import Builtin
+
+_OF_NUMBERS: dict[str, np.ufunc] = {
+    "log2": np.log2,
+    "log10": np.log10,
+    "log1p": np.log1p,
+    "exp": np.exp,
+    "expm1": np.expm1,
+    "sqrt": np.sqrt,
+    "abs": np.abs,
+    "sign": np.sign,
+    "sin": np.sin,
+    "cos": np.cos,
+    "tan": np.tan,
+    "floor": np.floor,
+    "ceiling": np.ceil,
+    "trunc": np.trunc,
+}
+
+FUNCTIONS = {
+    **{name: Builtin(elementwise.of_numbers(operation)) for name, operation in _OF_NUMBERS.items()},
+    "I": Builtin(elementwise.identity),
+    "offset": Builtin(elementwise.offset),
+    "log": Builtin(elementwise.log),
+    "round": Builtin(elementwise.round_),
+    "pmin": Builtin(elementwise.pmin),
+    "pmax": Builtin(elementwise.pmax),
+    "ifelse": Builtin(elementwise.ifelse),
+    "is.na": Builtin(elementwise.is_na),
+    "as.numeric": Builtin(elementwise.as_number),
+    "as.integer": Builtin(elementwise.as_integer),
+    "as.character": Builtin(elementwise.as_character),
+    "c": Builtin(elementwise.combine),
+    "cbind": Builtin(elementwise.cbind),
+    "poly": Builtin(polynomials.poly, keeps_rows=True),
+    "scale": Builtin(moments.scale, keeps_rows=True),
+    "center": Builtin(moments.center, keeps_rows=True),
+    "bs": Builtin(splines.bs, keeps_rows=True),
+    "ns": Builtin(splines.ns, keeps_rows=True),
+    "cut": Builtin(intervals.cut),
+    "mean": Builtin(moments.statistic("mean"), is_statistic=True),
+    "sd": Builtin(moments.statistic("sd"), is_statistic=True),
+    "var": Builtin(moments.statistic("sd", power=2), is_statistic=True),
+    "min": Builtin(moments.pooled("min", np.min), is_statistic=True),
+    "max": Builtin(moments.pooled("max", np.max), is_statistic=True),
+    "sum": Builtin(moments.pooled("sum", np.sum), is_statistic=True),
+    "median": Builtin(quantiles.median, is_statistic=True),
+    "quantile": Builtin(quantiles.quantile, is_statistic=True),
+    "factor": Builtin(factors.factor),
+    "as.factor": Builtin(factors.to_factor),
+    "ordered": Builtin(factors.ordered),
+    "relevel": Builtin(factors.relevel),
+    "interaction": Builtin(factors.interaction),
+    "C": Builtin(factors.with_contrast),
+    "contr.treatment": Builtin(factors.treatment),
+    **{f"contr.{name}": Builtin(factors.contrast_function(name)) for name in ("sum", "helmert", "poly", "SAS")},
+}
+
+_PYTHON_SPELLINGS = {
+    **{
+        f"np.{name}": name for name in (*_OF_NUMBERS, "log", "round", "mean", "median", "quantile", "min", "max", "sum")
+    },
+    "np.ceil": "ceiling",
+    "np.minimum": "pmin",
+    "np.maximum": "pmax",
+    "np.where": "ifelse",
+    "np.isnan": "is.na",
+    "standardize": "scale",
+}
+FUNCTIONS |= {spelling: FUNCTIONS[name] for spelling, name in _PYTHON_SPELLINGS.items()}
+FUNCTIONS |= {"np.square": Builtin(elementwise.of_numbers(np.square)), "np.power": Builtin(elementwise.power)}
+
+PACKAGES = ("base", "stats", "splines")

@@ -1,0 +1,1 @@
+"""The compiled plan of a design matrix, and its readings: dense, sparse and implicit."""

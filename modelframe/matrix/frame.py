@@ -1,0 +1,85 @@
+"""The variables as plain arrays, handed out in blocks of kept rows.
+
+Dropped rows are skipped block by block, so no variable is ever copied just to lose them.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..arrays import AnyArray, Floats, Integers, code_type
+from .plan import Strip
+
+
+@dataclass(slots=True)
+class Block:
+    size: int
+    numbers: list[Floats]
+    codes: list[Integers]
+    level_counts: tuple[int, ...]
+    responses: list[Floats] = field(default_factory=list)
+    weights: Floats | None = None
+    offset: Floats | None = None
+    _cells: dict[tuple[int, ...], Integers] = field(default_factory=dict)
+
+    def cells(self, factors: tuple[int, ...]) -> Integers:
+        """One code for each combination of levels; the first factor changes fastest."""
+        if len(factors) == 1:
+            return self.codes[factors[0]]
+        if factors not in self._cells:
+            counts = [self.level_counts[factor] for factor in factors]
+            cells = np.multiply(self.codes[factors[-1]], math.prod(counts[:-1]), dtype=code_type(math.prod(counts)))
+            self._cells[factors] = np.add(cells, self.cells(factors[:-1]), out=cells)
+        return self._cells[factors]
+
+    def product(self, strip: Strip) -> Floats | None:
+        """The strip's numbers, or None where it has none. The result may be the data's own array."""
+        if not strip.product:
+            return None
+        product = self.numbers[strip.product[0]]
+        for number in strip.product[1:]:
+            product = product * self.numbers[number]
+        return product - strip.centre if strip.centre else product
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Frame:
+    size: int
+    """The number of kept rows."""
+    kept: Integers | None
+    numbers: list[AnyArray]
+    codes: list[Integers]
+    level_counts: tuple[int, ...]
+    responses: list[AnyArray]
+    weights: Floats | None
+    offset: Floats | None
+
+    def block(self, rows: slice | Integers) -> Block:
+        at = rows if self.kept is None else self.kept[rows]
+
+        def pick(array: AnyArray) -> AnyArray:
+            return array[at] if isinstance(at, slice) else array.take(at, mode="wrap")
+
+        def floats(array: AnyArray) -> Floats:
+            return pick(array).astype(np.float64, copy=False)
+
+        return Block(
+            len(range(self.size)[rows] if isinstance(rows, slice) else rows),
+            list(map(floats, self.numbers)),
+            list(map(pick, self.codes)),
+            self.level_counts,
+            list(map(floats, self.responses)),
+            None if self.weights is None else pick(self.weights),
+            None if self.offset is None else pick(self.offset),
+        )
+
+    def kept_rows(self, column: AnyArray) -> AnyArray:
+        return column if self.kept is None else column.take(self.kept, mode="wrap")
+
+    def block_rows(self, most: int) -> int:
+        """Rows in a block, fewer where picking or converting many variables would take much memory."""
+        copied = sum(self.kept is not None or column.dtype != np.float64 for column in self.numbers)
+        return max(min(most, 1024), min(most, 2**21 // (copied + 1)))

@@ -1,0 +1,188 @@
+"""The plan read as an operator: X @ b, X' @ r and X' @ X without ever building X.
+
+Plain numeric columns go through BLAS in small blocks. A panel's columns go through sums within
+cells, and gathers from a table of cells.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ..arrays import Floats, Integers, look_up
+from ..parallel import each_block
+from .dense import dense_block, dense_rows
+from .frame import Block, Frame
+from .panels import Panel, panels_of
+from .plan import Plan
+
+Sums: TypeAlias = list[Floats]
+"""What one block adds to a product. Blocks' sums add up entry by entry."""
+
+_Group: TypeAlias = tuple[int, ...]
+_Tally: TypeAlias = tuple[_Group, _Group, frozenset[Hashable]]
+"""A sum within the cells of two groups crossed, or of one, of the product of two features."""
+
+
+def add_sums(first: Sums, second: Sums) -> Sums:
+    return [np.add(ours, theirs, out=ours) for ours, theirs in zip(first, second, strict=True)]
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """A block, ready for products. Each row may have been scaled."""
+
+    plain: Floats
+    features: dict[Hashable, Floats | None]
+    """The plain columns and the panels' products; None for a column of ones."""
+    cells: dict[_Group, Integers]
+
+
+class Implicit:
+    def __init__(self, plan: Plan, prefer_dense: Callable[[list[Panel], int], bool]) -> None:
+        """`prefer_dense(panels, plain columns)` may choose to treat every column as plain."""
+        self.plan = plan
+        self.panels, plain = panels_of(plan)
+        if prefer_dense(self.panels, len(plain)):
+            self.panels, plain = [], list(plan.strips)
+        self.plain = plan.packed(plain)
+        self.plain_columns = np.array([column for strip in plain for column in strip.columns], dtype=np.intp)
+        self.plain_features = [(strip.product, strip.centre) for strip in plain] if self.panels else []
+        self.sizes = {panel.group: plan.cell_count(panel.group) for panel in self.panels}
+
+    @property
+    def block_rows(self) -> int:
+        return dense_rows(self.plain.width + len(self.panels))
+
+    def read(self, block: Block, scale: Floats | None = None) -> Reading:
+        plain = dense_block(self.plain, block)
+        if scale is not None:
+            plain *= scale[:, None]
+        features: dict[Hashable, Floats | None] = dict(zip(self.plain_features, plain.T, strict=False))
+        for panel in self.panels:
+            if _feature(panel) not in features:
+                features[_feature(panel)] = _times(block.product(panel.strip), scale)
+        return Reading(plain, features, {group: block.cells(group).astype(np.intp) for group in self.sizes})
+
+    def multiplier(self, vectors: Floats) -> Callable[[Reading], Floats]:
+        """A function from a reading to X @ vectors."""
+        plain = vectors[self.plain_columns]
+        effects = [np.ascontiguousarray(panel.table @ vectors[panel.columns]) for panel in self.panels]
+
+        def multiply(reading: Reading) -> Floats:
+            total: Floats = np.dot(reading.plain, plain)
+            for panel, effect in zip(self.panels, effects, strict=True):
+                part, feature = look_up(effect, reading.cells[panel.group]), reading.features[_feature(panel)]
+                total += part if feature is None else np.multiply(part, feature[:, None], out=part)
+            return total
+
+        return multiply
+
+    def transposed_sums(self, reading: Reading, vectors: Floats) -> Sums:
+        sums = [np.dot(reading.plain.T, vectors)]
+        for panel in self.panels:
+            cells, feature = reading.cells[panel.group], reading.features[_feature(panel)]
+            tallies = [np.bincount(cells, _times(vector, feature), self.sizes[panel.group]) for vector in vectors.T]
+            sums.append(np.array(tallies, dtype=np.float64).T)
+        return sums
+
+    def transposed(self, sums: Sums) -> Floats:
+        """X' @ vectors."""
+        out = np.empty((self.plan.width, sums[0].shape[1]))
+        out[self.plain_columns] = sums[0]
+        for panel, tally in zip(self.panels, sums[1:], strict=True):
+            out[panel.columns] = panel.table.T @ tally
+        return out
+
+    def tallies(self) -> list[_Tally]:
+        pairs = combinations_with_replacement(self.panels, 2)
+        between = [_tally(first.group, second.group, _feature(first), _feature(second)) for first, second in pairs]
+        beside = [
+            _tally(one.group, one.group, _feature(one), plain) for one in self.panels for plain in self.plain_features
+        ]
+        return list(dict.fromkeys(between + beside))
+
+    def tally_size(self, tally: _Tally) -> int:
+        first, second, _ = tally
+        return self.sizes[first] * (1 if first == second else self.sizes[second])
+
+    def gram_sums(self, reading: Reading, tallies: list[_Tally]) -> Sums:
+        sums = [np.dot(reading.plain.T, reading.plain)]
+        for tally in tallies:
+            first, second, features = tally
+            cells = reading.cells[first]
+            if first != second:
+                cells = cells * self.sizes[second] + reading.cells[second]
+            one, *other = (reading.features[feature] for feature in features)
+            sums.append(np.bincount(cells, _times(one, other[0] if other else one), self.tally_size(tally)))
+        return sums
+
+    def gram(self, sums: Sums, tallies: list[_Tally]) -> Floats:
+        """X' @ X."""
+        found = dict(zip(tallies, sums[1:], strict=True))
+        gram = np.zeros((self.plan.width, self.plan.width), order="F")
+        _place(gram, self.plain_columns, self.plain_columns, sums[0])
+        for first, second in combinations_with_replacement(sorted(self.panels, key=lambda panel: panel.group), 2):
+            tally = found[_tally(first.group, second.group, _feature(first), _feature(second))].astype(np.float64)
+            if first.group == second.group:
+                inner = first.table.T @ (second.table * tally[:, None])
+            else:
+                inner = first.table.T @ tally.reshape(self.sizes[first.group], -1) @ second.table
+            _place(gram, first.columns, second.columns, inner)
+        for panel in self.panels if self.plain_features else ():
+            beside = [found[_tally(panel.group, panel.group, _feature(panel), plain)] for plain in self.plain_features]
+            _place(gram, panel.columns, self.plain_columns, panel.table.T @ np.array(beside).T)
+        return gram
+
+
+def _feature(panel: Panel) -> Hashable:
+    return panel.strip.product, panel.strip.centre
+
+
+def _tally(first: _Group, second: _Group, *features: Hashable) -> _Tally:
+    return min(first, second), max(first, second), frozenset(features)
+
+
+def _times(first: Floats | None, second: Floats | None) -> Floats | None:
+    return second if first is None else first if second is None else first * second
+
+
+def _place(gram: Floats, rows: Integers, columns: Integers, inner: Any) -> None:
+    if isinstance(inner, np.ndarray):
+        gram[np.ix_(rows, columns)] = inner
+        gram[np.ix_(columns, rows)] = inner.T
+    else:
+        entries = inner.tocoo()
+        gram[rows[entries.row], columns[entries.col]] = gram[columns[entries.col], rows[entries.row]] = entries.data
+
+
+def multiplier(plan: Plan, vectors: Floats, rows: int) -> tuple[Callable[[Block], Floats], int]:
+    """A function from a block to X @ vectors, and the rows that suit a block. `rows` is how many there are in all."""
+    count = vectors.shape[1]
+    if rows * plan.width <= 2**17:
+        return (lambda block: np.dot(dense_block(plan, block), vectors)), max(rows, 1)
+
+    def prefer_dense(panels: list[Panel], plain: int) -> bool:
+        # Nanoseconds a row: writing and multiplying each column, against a gather for each panel and vector.
+        return (plan.width - plain) * (0.6 + 0.06 * count) < len(panels) * (1 + 1.5 * count)
+
+    implicit = Implicit(plan, prefer_dense)
+    multiply = implicit.multiplier(vectors)
+    return (lambda block: multiply(implicit.read(block))), min(implicit.block_rows, dense_rows(count))
+
+
+def map_product(plan: Plan, frame: Frame, vectors: Floats, digest: Callable[[Floats], Floats] | None = None) -> Floats:
+    """X @ vectors; or, so that a wide product is never held whole, one number that `digest` makes of each row."""
+    multiply, step = multiplier(plan, vectors, frame.size)
+    out = np.empty((frame.size,) if digest else (frame.size, vectors.shape[1]), order="F")
+
+    def write(rows: slice) -> None:
+        product = multiply(frame.block(rows))
+        out[rows] = digest(product) if digest else product
+
+    each_block(write, frame.size, plan.width, step)
+    return out

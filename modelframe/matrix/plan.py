@@ -1,0 +1,91 @@
+"""The plan of a design matrix. Each term is (a cell code from its factors) x (a product of numeric columns)."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import require_memory
+from ..contrasts import Coding
+
+
+class Strip(NamedTuple):
+    """The columns of a term that share one product of numeric columns."""
+
+    columns: Sequence[int]
+    product: tuple[int, ...] = ()
+    """Positions among a block's numbers."""
+    factors: tuple[int, ...] = ()
+    """Positions among a block's codes."""
+    coding: Coding | None = None
+    """From the cells of `factors` to `columns`."""
+    centre: float = 0.0
+    """Taken from the product."""
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    strips: tuple[Strip, ...]
+    width: int
+    level_counts: tuple[int, ...]
+
+    def cell_count(self, factors: Iterable[int]) -> int:
+        return math.prod(self.level_counts[factor] for factor in factors)
+
+    def packed(self, strips: Iterable[Strip]) -> Plan:
+        """A plan of these strips alone, side by side."""
+        strips = list(strips)
+        bounds = list(itertools.accumulate((len(strip.columns) for strip in strips), initial=0))
+        moved = (
+            Strip(range(*ends), *strip[1:]) for strip, ends in zip(strips, itertools.pairwise(bounds), strict=True)
+        )
+        return Plan(tuple(moved), bounds[-1], self.level_counts)
+
+
+def as_index(columns: Sequence[int]) -> slice | Sequence[int]:
+    return slice(columns.start, columns.stop) if isinstance(columns, range) else columns
+
+
+def term_strips(start: int, parts: Sequence[tuple[int, Coding] | range]) -> list[Strip]:
+    """A term's strips, given for each variable its codes and their coding, or its numbers."""
+    factors = [part for part in parts if isinstance(part, tuple)]
+    numbers = [part for part in parts if isinstance(part, range)]
+    positions = tuple(position for position, _ in factors)
+    coding = _crossed(*(coding for _, coding in factors)) if factors else None
+    if all(len(part) == 1 for part in numbers):
+        columns = range(start, start + (coding.width if coding else 1))
+        return [Strip(columns, tuple(sorted(part[0] for part in numbers)), positions, coding)]
+    widths = [len(part) if isinstance(part, range) else part[1].width for part in parts]
+    grid = np.arange(start, start + math.prod(widths)).reshape(widths, order="F")
+    choices = [enumerate(part) if isinstance(part, range) else [(slice(None), -1)] for part in parts]
+    return [
+        Strip(
+            grid[tuple(at for at, _ in choice)].ravel(order="F").tolist(),
+            tuple(sorted(number for _, number in choice if number >= 0)),
+            positions,
+            coding,
+        )
+        for choice in itertools.product(*choices)
+    ]
+
+
+@lru_cache(maxsize=256)
+def _crossed(first: Coding, *others: Coding) -> Coding:
+    """The Kronecker product, with the first factor changing fastest in both cells and columns."""
+    for other in others:
+        require_memory(3 * len(first.rows) * len(other.rows), "the coding of an interaction")
+        first = Coding(
+            first.levels * other.levels,
+            ("",) * (first.width * other.width),
+            np.add.outer(other.rows * first.levels, first.rows).ravel(),
+            np.add.outer(other.columns * first.width, first.columns).ravel(),
+            np.multiply.outer(other.values, first.values).ravel(),
+            first.is_indicator and other.is_indicator,
+        )
+    return first

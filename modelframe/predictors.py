@@ -1,0 +1,101 @@
+"""A variable as the design knows it: some columns of numbers, or levels and a contrast."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from ..errors import DataError, FormulaError, WilkinsonError, did_you_mean, listing, warn
+from ..formula.terms import Variable
+from .contrasts import POLYNOMIAL, TREATMENT, Contrast, ContrastSpec, contrast_from
+from .levels import misread_number
+from .request import Contrasts, variable_from
+from .sample import Survey
+from .values import TRUTH_LEVELS, Factor, Logical, Numeric, Value
+
+
+@dataclass(frozen=True, slots=True)
+class Covariate:
+    suffixes: tuple[str, ...] = ("",)
+
+
+@dataclass(frozen=True, slots=True)
+class Classifier:
+    levels: tuple[str, ...]
+    contrast: Contrast
+
+
+Predictor: TypeAlias = Covariate | Classifier
+
+
+def learn_predictors(
+    values: Mapping[Variable, Value], survey: Survey, contrasts: Contrasts
+) -> dict[Variable, Predictor]:
+    asked = _asked_contrasts(values, contrasts)
+    return {
+        variable: Covariate(value.suffixes)
+        if isinstance(value, Numeric)
+        else _classifier(
+            variable, value, survey, asked.get(variable), contrasts if isinstance(contrasts, str) else None
+        )
+        for variable, value in values.items()
+    }
+
+
+def learn_levels(variable: Variable, value: Factor, survey: Survey) -> tuple[str, ...]:
+    levels = survey.levels[variable].in_use()
+    if value.is_text and (cell := misread_number(levels, survey.kept)) is not None:
+        raise DataError(
+            variable.node.span.point(
+                f"{variable.label} is text, but its values look like numbers (one is {cell!r}); mend the column or "
+                f"write as.numeric({variable.label}), or factor({variable.label}) if they are codes"
+            )
+        )
+    return levels
+
+
+def _classifier(
+    variable: Variable, value: Factor | Logical, survey: Survey, asked: ContrastSpec | None, for_all: str | None
+) -> Classifier:
+    levels, contrast = TRUTH_LEVELS, TREATMENT if for_all is None else Contrast.named(for_all)
+    if isinstance(value, Factor):
+        levels = learn_levels(variable, value, survey)
+        if len(levels) < 2:
+            message = f"{variable.label} has only the levels [{listing(levels)}] in the rows used; a factor needs two"
+            raise DataError(variable.node.span.point(message))
+        if value.contrast and levels == value.levels:
+            contrast = value.contrast
+        elif value.ordered and for_all is None:
+            contrast = POLYNOMIAL
+        if value.contrast and levels != value.levels:
+            warn(f"{variable.label} has lost levels, so as in R its own contrast is dropped; use contrasts= instead")
+    try:
+        contrast = contrast if asked is None else contrast_from(asked, levels)
+        contrast.coding(levels)
+    except WilkinsonError as error:
+        raise type(error)(f"contrast for {variable.label}: {error}") from None
+    return Classifier(levels, contrast)
+
+
+def _asked_contrasts(values: Mapping[Variable, Value], contrasts: Contrasts) -> dict[Variable, ContrastSpec]:
+    if contrasts is None or isinstance(contrasts, str):
+        return {}
+    if not isinstance(contrasts, Mapping):
+        raise DataError("contrasts must be a name such as 'contr.sum', or a mapping from factors to contrasts")
+    factors = {variable.name: variable for variable, value in values.items() if not isinstance(value, Numeric)}
+    asked = {}
+    for label, spec in contrasts.items():
+        if (variable := find_variable(label, factors)) is None:
+            hint = did_you_mean(str(label), factors)
+            raise DataError(f"contrasts names {label!r}, which is not a factor of the model{hint}")
+        asked[variable] = spec
+    return asked
+
+
+def find_variable(label: str, variables: Mapping[str, Variable]) -> Variable | None:
+    """By name, however it is spaced."""
+    try:
+        return variables.get(label) or variables.get(variable_from(str(label)).name)
+    except FormulaError:
+        return None

@@ -1,0 +1,83 @@
+"""A formula with its options: all that a caller asks for, apart from the data."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any, Literal, TypeAlias
+
+from ..errors import require_choice
+from ..formula.formula import Formula, terms_of
+from ..formula.terms import Terms, Variable
+from ..grammar.parser import parse_expression
+from .contrasts import ContrastSpec
+from .data.tables import Table
+from .values import Value
+
+NaAction: TypeAlias = Literal["omit", "exclude", "fail", "pass"]
+Contrasts: TypeAlias = "str | Mapping[str, ContrastSpec] | None"
+RowOption: TypeAlias = Any
+"""A string in the formula language, or an array with one entry for each row of the data."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Selection:
+    """Which rows count, and how much. Each of the first three is a Variable, an array or None."""
+
+    weights: Any = None
+    subset: Any = None
+    offset: Any = None
+    na_action: NaAction = "omit"
+    offsets: tuple[Variable, ...] = ()
+    """The variables that add to `offset`."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Request:
+    terms: Terms
+    selection: Selection
+    contrasts: Contrasts = None
+
+    @classmethod
+    def of(
+        cls,
+        formula: Formula,
+        table: Table,
+        weights: RowOption,
+        subset: RowOption,
+        offset: RowOption,
+        contrasts: Contrasts,
+        na_action: NaAction,
+    ) -> Request:
+        require_choice("na_action", na_action, ("omit", "exclude", "fail", "pass"))
+        terms = terms_of(formula, table.columns if table else None)
+        contrasts = dict(contrasts) if isinstance(contrasts, Mapping) else contrasts
+        selection = Selection(as_option(weights), as_option(subset), as_option(offset), na_action, terms.offsets)
+        return cls(terms, selection, contrasts)
+
+    def holding(self, values: Mapping[str, Value]) -> Request:
+        """With our own copies in place of the options that were the user's arrays."""
+        arrays: dict[str, Any] = {
+            name: value for name, value in values.items() if not isinstance(getattr(self.selection, name), Variable)
+        }
+        return replace(self, selection=replace(self.selection, **arrays)) if arrays else self
+
+    @property
+    def expressions(self) -> tuple[Variable, ...]:
+        options = (self.selection.weights, self.selection.subset, self.selection.offset)
+        return (*self.terms.variables, *(option for option in options if isinstance(option, Variable)))
+
+
+def as_option(option: RowOption) -> Variable | Any:
+    return variable_from(option) if isinstance(option, str) else option
+
+
+def remembered(option: Variable | Any) -> Variable | bool:
+    """What a model keeps of an option: its expression, or whether there was an array."""
+    return option if isinstance(option, Variable) else option is not None
+
+
+@lru_cache(maxsize=256)
+def variable_from(text: str) -> Variable:
+    return Variable.of(parse_expression(text))

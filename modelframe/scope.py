@@ -1,0 +1,184 @@
+"""Names -> values. A formula can read columns and constants here, and nothing else."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from types import FrameType
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..errors import DataError, did_you_mean, listing
+from ..grammar.tree import Member, Name
+from .data.columns import MixedColumnError, owned, read_column
+from .data.pairing import Pairing
+from .data.tables import Table, as_table, is_table
+from .parallel import map_threads
+from .values import Logical, Numeric, RowError, Value
+
+_CONSTANTS: dict[str, Value] = {
+    **dict.fromkeys(("T", "True"), Logical.of(np.array(True))),
+    **dict.fromkeys(("F", "False"), Logical.of(np.array(False))),
+    **dict.fromkeys(("pi", "np.pi"), Numeric(np.array(math.pi))),
+}
+_DATA = (
+    np.ndarray,
+    pd.Series,
+    pd.Index,
+    pd.api.extensions.ExtensionArray,
+    list,
+    tuple,
+    range,
+    numbers.Number,
+    str,
+    dict,
+    pd.DataFrame,
+)
+
+
+class Found(NamedTuple):
+    value: Value
+    per_row: bool
+
+
+def _caller_data(frame: FrameType) -> dict[str, Any]:
+    """The caller's variables that are data. Functions, modules and other objects stay out of reach."""
+    return {
+        name: value
+        for name, value in {**frame.f_globals, **frame.f_locals}.items()
+        if isinstance(value, _DATA) or type(value).__module__.startswith(("polars", "pyarrow"))
+        if not name.startswith("__") and not callable(value)
+    }
+
+
+@dataclass(slots=True)
+class Scope:
+    table: Table
+    env: Mapping[str, Any]
+    pairing: Pairing
+    copies: bool = False
+    """Whether to keep copies, so that the user's later edits change nothing."""
+    caller: dict[str, Any] | None = None
+    """Only where data were omitted."""
+    held: dict[Name | Member, Found] = field(default_factory=dict)
+    """Whatever was read, so that it is read once."""
+    settings: dict[Name | Member, Found] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, data: Any, env: Mapping[str, Any] | None = None, caller: FrameType | None = None, copies: bool = False
+    ) -> Scope:
+        if not (env is None or isinstance(env, Mapping)):
+            raise DataError(f"env must be a mapping from names to values, not a {type(env).__name__}")
+        if data is None and caller:
+            return cls(as_table({}), dict(env or {}), Pairing(None, None), copies, _caller_data(caller))
+        table = as_table(data, detach=copies)
+        return cls(table, dict(env or {}), Pairing(table.size, table.index), copies)
+
+    def again(self, caller: FrameType | None = None, env: Mapping[str, Any] | None = None) -> Scope:
+        """The same rows for another formula. What was read stays as it was read, unless `env` gives it anew."""
+        env = env or {}
+        variables = _caller_data(caller) if caller and self.caller is not None else None
+        held, settings = (
+            {node: found for node, found in known.items() if isinstance(node, Member) or node.text not in env}
+            for known in (self.held, self.settings)
+        )
+        return Scope(self.table, {**self.env, **env}, replace(self.pairing), True, variables, held, settings)
+
+    def release_caller(self) -> None:
+        """A fit must not keep the caller's other variables alive, or pickle them."""
+        if self.caller:
+            self.caller = {}
+
+    def prefetch(self, names: Iterable[Name]) -> None:
+        """Read the columns of a large table on threads. A column that fails is left to fail in its place."""
+
+        def read(column: Any) -> Value | None:
+            try:
+                return self._read(column)
+            except DataError:
+                return None
+
+        table = self.table
+        wanted = [name for name in dict.fromkeys(names) if name.text in table and name.text not in table.repeated]
+        wanted = [name for name in wanted if name not in self.held]
+        values = map_threads(read, [table[name.text] for name in wanted], len(wanted) * (table.size or 0))
+        self.held.update((name, Found(value, True)) for name, value in zip(wanted, values, strict=True) if value)
+
+    def find(self, node: Name | Member, as_setting: bool, as_labels: bool) -> Found:
+        """A vector outside a table is a column if it has the rows' length and is not a setting."""
+        name = node.text if isinstance(node, Name) else node.column
+        in_table = self.table.size is not None and isinstance(node, Name) and name in self.table
+        as_setting &= not in_table
+        if found := (self.settings if as_setting else self.held).get(node):
+            return found
+        column = self._member(node) if isinstance(node, Member) else self._named(name)
+        if as_setting:
+            return self.settings.setdefault(node, Found(owned(read_column(column)), False))
+        try:
+            value = self._read(column if in_table else self.pairing.align(column, repr(name)))
+        except MixedColumnError as error:
+            if as_labels:
+                return Found(error.labels, True)
+            raise
+        if value.shape and self.pairing.size is None:
+            self.pairing.size = value.shape[0]
+        found = self.held[node] = Found(value, value.shape[:1] == (self.pairing.size,))
+        return found
+
+    def column(self, node: Name | Member, as_labels: bool) -> Value:
+        """A column that was one in training. Neither a constant nor `env` can stand in for it."""
+        if isinstance(node, Name) and node.text not in self.table:
+            raise _unknown(node.text, list(self.table))
+        value = self.find(node, False, as_labels).value
+        if not value.shape:
+            raise DataError("it must be a column; put a single value in a list")
+        self.pairing.require(value.shape[0], "it")
+        return value
+
+    def has_constant(self, name: str) -> bool:
+        return any(
+            name in place for place in (self.env, self.caller or (), self.table if self.table.size is None else ())
+        )
+
+    def paired(self, column: Any, option: str) -> Value:
+        """An array that was given beside the data, as `weights=` may be."""
+        try:
+            value = self._read(self.pairing.align(column, option))
+        except RowError as error:
+            raise DataError(f"{option}: {error} (entry {error.position})") from None
+        if not value.shape:
+            raise DataError(f"{option} must be a string in the formula language, or have one entry for each row")
+        self.pairing.require(value.shape[0], option)
+        return value
+
+    def _read(self, column: Any) -> Value:
+        value = read_column(column)
+        return owned(value) if self.copies or not value.shape else value
+
+    def _named(self, name: str) -> Any:
+        for place in (self.table, self.env, self.caller or {}, _CONSTANTS):
+            if name in place:
+                return place[name]
+        if name == ".":
+            raise DataError("'.' stands for the other columns of data=, and only as a term")
+        raise _unknown(name, list(map(str, [*self.table, *self.env, *(self.caller or ())])))
+
+    def _member(self, node: Member) -> Any:
+        if node.table not in self.table and node.table not in self.env and node.column in self.table:
+            raise DataError(f"there is no table {node.table!r}; with data= given, write just {node.column}")
+        source = self._named(node.table)
+        if not is_table(source):
+            raise DataError(f"$ reads a column of a table, but {node.table!r} is a {type(source).__name__}")
+        if node.column not in (table := as_table(source)):
+            raise _unknown(node.column, list(table))
+        return table[node.column]
+
+
+def _unknown(name: str, known: list[str]) -> DataError:
+    hint = did_you_mean(name, known) or (f"; there are {listing(known)}" if known else "")
+    return DataError(f"no column {name!r}{hint}")
