@@ -1,0 +1,37 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# An editable install of this layout links each file, so it is repeated when the list of files changes.
+FILES := $(shell find *.py datasets fit formula grammar integrations modelframe testing -type f ! -name '*.pyc' | sort | cksum | cut -d' ' -f1)
+
+.PHONY: demo test lint test-r record-r bench
+
+demo: $(VENV)/core-$(FILES)
+	$(BIN)/python examples/birthweight.py
+
+test: $(VENV)/test-$(FILES)
+	$(BIN)/pytest -q -n auto
+
+lint: $(VENV)/test,lint-$(FILES)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict -p wilkinson
+	$(BIN)/lint-imports
+
+# These two need Rscript on the PATH, with car, sandwich, emmeans and jsonlite.
+test-r: $(VENV)/test-$(FILES)
+	$(BIN)/python tests/r/differential.py
+
+record-r:
+	LC_COLLATE=C Rscript tests/r/record.R
+
+bench: $(VENV)/bench-$(FILES)
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python benchmarks/run.py --report
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/%-$(FILES): pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e '.$(if $(filter core,$*),,[$*])' --config-settings editable_mode=strict
+	rm -f $(VENV)/$*-*
+	touch $@

@@ -1,0 +1,65 @@
+"""R-style formulas, design matrices and linear models."""
+
+from . import datasets
+from .errors import DataError, FormulaError, LimitError, MissingExtraError, ModelError, WilkinsonError, WilkinsonWarning
+from .fit.inference.anova import anova
+from .fit.inference.collinearity import vif
+from .fit.inference.covariance import confint, vcov
+from .fit.inference.influence import cooks_distance, covratio, dfbetas, dffits, hatvalues, rstandard, rstudent
+from .fit.inference.likelihood import aic, bic, log_lik
+from .fit.inference.prediction import predict
+from .fit.inference.summary import Summary, summary
+from .fit.inference.wald import linear_hypothesis
+from .fit.model import LinearModel, lm
+from .fit.problem import Backend, Problem
+from .fit.refit import update
+from .fit.report.table import Table
+from .fit.selection import add1, drop1, step
+from .formula.formula import Formula
+from .modelframe.build import model_frame, model_matrix
+from .modelframe.design import Design, ModelMatrix
+from .modelframe.functions.custom import Transform
+
+__all__ = [
+    "Backend",
+    "DataError",
+    "Design",
+    "Formula",
+    "FormulaError",
+    "LimitError",
+    "LinearModel",
+    "MissingExtraError",
+    "ModelError",
+    "ModelMatrix",
+    "Problem",
+    "Summary",
+    "Table",
+    "Transform",
+    "WilkinsonError",
+    "WilkinsonWarning",
+    "add1",
+    "aic",
+    "anova",
+    "bic",
+    "confint",
+    "cooks_distance",
+    "covratio",
+    "datasets",
+    "dfbetas",
+    "dffits",
+    "drop1",
+    "hatvalues",
+    "linear_hypothesis",
+    "lm",
+    "log_lik",
+    "model_frame",
+    "model_matrix",
+    "predict",
+    "rstandard",
+    "rstudent",
+    "step",
+    "summary",
+    "update",
+    "vcov",
+    "vif",
+]

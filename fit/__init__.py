@@ -1,0 +1,1 @@
+"""The fourth layer: least-squares backends, lm, and all that reads a fit."""

@@ -1,0 +1,1 @@
+"""Ways to reduce the tall least-squares problem to a small matrix."""

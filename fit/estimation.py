@@ -1,0 +1,58 @@
+"""Rows -> solution: reduce, solve, and refine where digits were lost."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..errors import DataError, LimitError
+from ..modelframe.blueprint import Blueprint
+from ..modelframe.sample import Survey
+from .problem import Backend
+from .rows import Part, Rows
+from .solve.exact import Pair
+from .solve.reduction import Reduction
+from .solve.refinement import Misfit, loses_digits, measure_misfit, merge_misfits, refined
+from .solve.solution import Solution
+
+MAX_RANK = 20_000
+_WORKING_COPIES = 6  # Of the small matrix, at the worst moment.
+
+
+def estimate(blueprint: Blueprint, rows: Rows, backend: Backend, tol: float) -> tuple[Solution, int]:
+    """The solution, and how many rows were lost to missing values."""
+    _require_feasible(blueprint, rows.most_rows)
+    plan, has_intercept = blueprint.plan, blueprint.model.intercept
+
+    def reduce(part: Part) -> tuple[Reduction, Survey]:
+        return Reduction.of(plan, part.frame, has_intercept, backend), Survey.of(part.sample, with_levels=False)
+
+    def misfit(coefficients: Pair) -> Misfit:
+        return rows.reduce(lambda part: measure_misfit(plan, part.frame, coefficients), merge_misfits)
+
+    reduction, survey = rows.reduce(
+        reduce, lambda first, second: (first[0].merge(second[0]), first[1].merge(second[1]))
+    )
+    survey.require_rows()
+    _require_solvable(reduction, blueprint)
+    solution = Solution.of(reduction, plan.width, len(blueprint.response_names), has_intercept, tol)
+    return refined(solution, misfit) if loses_digits(solution) else solution, survey.chosen - survey.kept
+
+
+def _require_feasible(blueprint: Blueprint, most_rows: float) -> None:
+    if blueprint.response_levels is not None:
+        raise DataError(
+            f"the response {blueprint.response_names[0]} is text or a factor, but lm needs numbers; see as.numeric()"
+        )
+    rank, advice = min(most_rows, blueprint.width), "model_matrix(sparse=True) can build the design for another solver"
+    if rank > MAX_RANK:
+        raise LimitError(f"lm estimates at most {MAX_RANK:,} coefficients, and {blueprint.widest_term()}; {advice}")
+    blueprint.require_memory(_WORKING_COPIES * rank * blueprint.width, "the fit", advice)
+
+
+def _require_solvable(reduction: Reduction, blueprint: Blueprint) -> None:
+    if not reduction.count:
+        raise DataError("no rows are left: every weight is zero")
+    if not np.isfinite(reduction.small).all():
+        column = int(np.isfinite(reduction.small).all(axis=0).argmin())
+        name = (*blueprint.columns, *blueprint.response_names, "the weights")[column]
+        raise DataError(f"the backend's result is not finite for {name}; if its values overflow float64, rescale them")

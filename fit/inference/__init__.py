@@ -1,0 +1,1 @@
+"""Tests, intervals and diagnostics: what is asked of a fit."""

@@ -1,0 +1,69 @@
+"""Generalised variance inflation factors (Fox and Monette, 1992)."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...errors import ModelError, require_choice, warn
+from ...modelframe.arrays import Floats
+from ..linalg import invert, triangle
+from ..report.table import PlainTable, Table
+from ..state import Fit, require_fit
+
+
+def vif(fit: Fit, type: str = "terms") -> Table:
+    """How much collinearity inflates each term's confidence region.
+
+    With `type="predictor"`, as in R's car, each data column is taken together with all that it interacts with.
+
+    >>> wk.vif(wk.lm("weight ~ age + sex", wk.datasets.load("birthweight")))
+            GVIF Df GVIF^(1/(2*Df))
+    age 1.013904  1        1.006928
+    sex 1.013904  1        1.006928
+    """
+    require_choice("type", type, ("terms", "predictor"))
+    blueprint = require_fit(fit, "vif").blueprint
+    if len(blueprint.spans) < 2:
+        raise ModelError("vif needs at least two terms")
+    if fit.rank < blueprint.width:
+        raise ModelError("vif is undefined with aliased coefficients: their inflation is infinite")
+    if not blueprint.model.intercept:
+        warn("without an intercept, vif measures collinearity about zero and may not be sensible")
+    if type == "terms":
+        return _table(fit, dict(zip(blueprint.model.labels, map(list, blueprint.spans), strict=True)), [], {})
+    reads = [blueprint.required_columns(term) for term in blueprint.model.terms]
+    names = blueprint.required_columns(blueprint.model.predictors)
+    related = {name: [other for other in names if any({name, other} <= set(term) for term in reads)] for name in names}
+    groups = {
+        name: [
+            column
+            for term, span in zip(reads, blueprint.spans, strict=True)
+            if set(term) <= set(kin)
+            for column in span
+        ]
+        for name, kin in related.items()
+    }
+    notes = {
+        "Interacts With": [", ".join(other for other in kin if other != name) or "--" for name, kin in related.items()],
+        "Other Predictors": [
+            ", ".join(other for other in names if other not in kin) or "--" for kin in related.values()
+        ],
+    }
+    return _table(fit, groups, ["GVIFs computed for predictors"], notes)
+
+
+def _table(fit: Fit, groups: dict[str, list[int]], heading: list[str], notes: dict[str, list[str]]) -> Table:
+    """A group's GVIF is the determinant of its block of X'X, centred, times that of its block of the inverse."""
+    first = int(fit.blueprint.model.intercept)
+    centred = fit.solution.upper[first:, first:]
+    inverse = invert(centred).T
+    blocks = [np.array(columns) - first for columns in groups.values()]
+    logs = np.array([_log_determinant(centred[:, block]) + _log_determinant(inverse[:, block]) for block in blocks])
+    df = np.array(list(map(len, blocks)), dtype=np.float64)
+    columns = {"GVIF": np.exp(logs), "Df": df, "GVIF^(1/(2*Df))": np.exp(logs / (2 * df))}
+    return PlainTable(heading, list(groups), columns, notes)
+
+
+def _log_determinant(columns: Floats) -> float:
+    """Of their inner products."""
+    return 2 * float(np.log(abs(triangle(columns).diagonal())).sum())

@@ -1,0 +1,80 @@
+"""F tests between models, once it is shown that they are nested and share their rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from ...errors import ModelError
+from ...modelframe.arrays import AnyArray
+from ...modelframe.matrix.implicit import map_product
+from ..backends.cross_products import auto
+from ..linalg import EPSILON, amplification, norms
+from ..report.table import Table
+from ..rows import Part
+from ..solve.reduction import Reduction
+from ..solve.solution import Solution
+from ..state import Fit
+from .distributions import f_test
+
+
+def compare(fits: Sequence[Fit]) -> Table:
+    largest = max(range(len(fits)), key=lambda at: fits[at].rank)
+    pairs = set(pairwise(range(len(fits))))
+    if (ranks := [fit.rank for fit in fits]) not in (sorted(ranks), sorted(ranks)[::-1]):
+        pairs |= {(min(at, largest), max(at, largest)) for at in range(len(fits)) if at != largest}
+    for first, second in sorted(pairs):
+        try:
+            _require_nested(*sorted((fits[first], fits[second]), key=lambda fit: fit.rank))
+        except ModelError as error:
+            raise ModelError(f"models {first + 1} and {second + 1} cannot be compared: {error}") from None
+    residual_df = np.array([fit.df_residual for fit in fits], dtype=np.float64)
+    rss = np.array([fit.solution.rss for fit in fits])
+    df, squares = (np.append(np.nan, column[:-1] - column[1:]) for column in (residual_df, rss))
+    f, p = f_test(squares, df, rss[largest], fits[largest].df_residual)
+    models = [f"Model {number}: {fit.formula}" for number, fit in enumerate(fits, 1)]
+    columns = {"Res.Df": residual_df, "RSS": rss, "Df": df, "Sum of Sq": squares, "F": f, "Pr(>F)": p}
+    return Table(["Analysis of Variance Table", "", *models], range(1, len(fits) + 1), columns)
+
+
+def _require_nested(small: Fit, large: Fit) -> None:
+    """The larger model must fit, without residual, arbitrary mixes of the smaller one's columns."""
+    small_plan, plan, has_intercept = small.blueprint.plan, large.blueprint.plan, large.blueprint.model.intercept
+    mixes = small.solution.whitener @ np.random.default_rng(0).normal(size=(small.rank, 2))
+
+    def reduce(first: Part, second: Part) -> Reduction:
+        _require_same_rows(first, second)
+        targets = np.zeros((3, second.sample.size))
+        targets[:2, second.sample.positions] = map_product(small_plan, first.frame, mixes).T
+        for sign, part in ((1, first), (-1, second)):  # An offset is a term whose coefficient is fixed.
+            if part.frame.offset is not None:
+                targets[2, second.sample.positions] += sign * part.frame.kept_rows(part.frame.offset)
+        return Reduction.of(plan, replace(second.frame, responses=list(targets), offset=None), has_intercept, auto)
+
+    reduction = small.rows("a comparison").reduce_beside(large.rows("a comparison"), reduce, Reduction.merge)
+    solution = Solution.of(reduction, plan.width, 3, has_intercept, large.solution.tol)
+    square = small.solution.square
+    allowed = 1e-5 + 100 * EPSILON * amplification(square, norms(square))
+    if (solution.residual_norms > allowed * norms(solution.effects)).any():
+        raise ModelError(f"they are not nested, since {large.formula} cannot reproduce {small.formula}; compare by aic")
+
+
+def _require_same_rows(first: Part, second: Part) -> None:
+    sizes = first.frame.size, second.frame.size
+    is_same_data = first.sample.size == second.sample.size
+    if sizes[0] != sizes[1] or (is_same_data and not np.array_equal(first.sample.positions, second.sample.positions)):
+        raise ModelError(
+            f"they were fitted to different rows ({sizes[0]:,} and {sizes[1]:,}); "
+            "drop the rows with missing values before fitting both"
+        )
+    if not _alike(*(part.frame.kept_rows(part.frame.responses[0]) for part in (first, second))):
+        raise ModelError("their responses differ, or were taken from different rows")
+    if not _alike(*(np.ones(1) if part.weights is None else part.weights for part in (first, second))):
+        raise ModelError("their weights differ")
+
+
+def _alike(first: AnyArray, second: AnyArray) -> bool:
+    return bool(np.allclose(first, second, rtol=8 * EPSILON, atol=0))

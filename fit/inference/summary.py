@@ -1,0 +1,253 @@
+"""summary: the coefficient table and the fit's overall figures."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ...errors import warn
+from ...modelframe.arrays import Floats
+from ...modelframe.functions.quantiles import gathered_quantiles
+from ..linalg import norms
+from ..report import numbers
+from ..report.grid import Grid, Page, Printable
+from ..report.listing import named_values
+from ..report.table import tests_page
+from ..rows import Part, RowsInMemory
+from ..state import Fit, require_fit
+from .covariance import Covariance, CovarianceSpec
+from .distributions import f_tail, t_tails
+
+_DIGITS = 4
+_HEADINGS = pd.Index(["Estimate", "Std. Error", "t value", "Pr(>|t|)"])
+
+
+class FStatistic(NamedTuple):
+    value: float
+    numdf: int
+    dendf: int
+
+    @property
+    def p_value(self) -> float:
+        return float(f_tail(*self))
+
+
+def summary(fit: Fit, correlation: bool = False, vcov: CovarianceSpec = None) -> Any:
+    """R's summary of a fit; for several responses, a mapping from each to its summary.
+
+    `vcov` is a type such as "HC3", or a matrix. The standard errors and the F test then use it.
+
+    >>> s = wk.summary(wk.lm("weight ~ age + sex", wk.datasets.load("birthweight")))
+    >>> s.coefficients.round(3)
+                 Estimate  Std. Error  t value  Pr(>|t|)
+    (Intercept) -1773.322     794.586   -2.232     0.037
+    age           120.894      20.463    5.908     0.000
+    sexM          163.039      72.808    2.239     0.036
+    >>> round(s.r_squared, 2)
+    0.64
+    """
+    if len(require_fit(fit, "summary").blueprint.response_names) > 1:
+        return Summaries({name: summary(one, correlation, vcov) for name, one in fit.by_response().items()})
+    solution, covariance = fit.solution, Covariance.of(fit, vcov)
+    if fit.df_residual and solution.residual_norms[0] <= 1e-15 * norms(solution.effects)[0]:
+        warn("the fit is perfect but for rounding, so its standard errors and tests mean nothing")
+    estimates, errors = solution.coefficients[:, 0], covariance.standard_errors()
+    with np.errstate(all="ignore"):
+        t = estimates / errors
+    table = solution.with_aliased(np.column_stack([estimates, errors, t, t_tails(t, fit.df_residual)]))
+    return Summary(fit, covariance, table, correlation)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Summary(Printable):
+    """What `summary` returns. It prints as R prints it, and shows as HTML in a notebook.
+
+    >>> print(wk.lm("weight ~ age", wk.datasets.load("birthweight")).summary())
+    Call:
+    lm(formula = weight ~ age)
+    <BLANKLINE>
+    Residuals:
+        Min      1Q  Median      3Q     Max
+    -262.03 -158.29    8.35   88.15  366.50
+    ...
+    F-statistic: 27.33 on 1 and 22 DF,  p-value: 3.04e-05
+    """
+
+    _fit: Fit
+    _covariance: Covariance
+    _table: Floats
+    _shows_correlation: bool
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        """Estimate, Std. Error, t value and Pr(>|t|). As in R, aliased coefficients have no row."""
+        return pd.DataFrame(self._table[self._fit.solution.kept], pd.Index(self._names), _HEADINGS.copy(), copy=False)
+
+    def to_pandas(self) -> pd.DataFrame:
+        return self.coefficients
+
+    @property
+    def _names(self) -> list[str]:
+        return [self._fit.blueprint.columns[column] for column in self._fit.solution.kept.tolist()]
+
+    @property
+    def sigma(self) -> float:
+        return float(self._fit.sigma)
+
+    @property
+    def df_residual(self) -> int:
+        return self._fit.df_residual
+
+    @property
+    def _first_slope(self) -> int:
+        return int(self._fit.blueprint.model.intercept)
+
+    @property
+    def _norms(self) -> tuple[float, float]:
+        """Of what is explained, and what is not. As in R, they are about the mean only if there is an intercept."""
+        solution = self._fit.solution
+        return float(norms(solution.effects[self._first_slope :])[0]), float(solution.residual_norms[0])
+
+    @property
+    def r_squared(self) -> float:
+        explained, residual = self._norms
+        return (explained / (math.hypot(explained, residual) or math.nan)) ** 2 if self._model_df else 0.0
+
+    @property
+    def adj_r_squared(self) -> float:
+        ratio = (self._fit.nobs - self._first_slope) / (self.df_residual or math.nan)
+        return 1 - (1 - self.r_squared) * ratio if self._model_df else 0.0
+
+    @property
+    def _model_df(self) -> int:
+        return self._fit.rank - self._first_slope
+
+    @property
+    def fstatistic(self) -> FStatistic | None:
+        """The test of every slope at once, or None if there is no slope."""
+        if not self._model_df:
+            return None
+        solution, covariance = self._fit.solution, self._covariance
+        if covariance.meat is None:
+            with np.errstate(all="ignore"):
+                wald = float((self._norms[0] / solution.sigmas[0]) ** 2)
+        else:
+            slopes = solution.kept[self._first_slope :]
+            wald = Covariance(covariance.bread[slopes], covariance.meat).wald(solution.coefficients[slopes, 0])
+        return FStatistic(wald / self._model_df, self._model_df, self.df_residual)
+
+    @property
+    def correlation(self) -> pd.DataFrame | None:
+        """Of the coefficients, if it was asked for."""
+        if not self._shows_correlation:
+            return None
+        kept, names = self._fit.solution.kept, pd.Index(self._names)
+        with np.errstate(all="ignore"):
+            scaled = Covariance(self._covariance.bread[kept] / self._table[kept, 1:2], self._covariance.meat)
+        return pd.DataFrame(scaled.matrix(), names, names)
+
+    def page(self) -> Page:
+        head = ["Call:", self._fit.call(), "", *self._residual_page]
+        return [*head, *self._coefficient_page(), "", *self._figures(), *self._correlation_page()]
+
+    @cached_property
+    def _residual_page(self) -> Page:
+        fit, estimate = self._fit, self._fit.estimate
+        if fit.origin is None:
+            return []
+        rows = fit.origin.rows
+        lightest, heaviest = rows.reduce(_weight_range, _wider) if fit.weighting else (1, 1)
+        heading = "Weighted Residuals:" if lightest != heaviest else "Residuals:"
+        if not fit.df_residual:
+            return [heading, f"ALL {fit.rank} residuals are 0: no residual degrees of freedom!", ""]
+        if fit.df_residual <= 5 and isinstance(rows, RowsInMemory):
+            sample, residuals = rows.part.sample, estimate.weighted_residuals(rows.part)
+            labels = sample.scope.pairing.labels(sample.kept)
+            is_numbered = sample.scope.pairing.labels().equals(pd.RangeIndex(sample.size))
+            names = [str(label + 1 if is_numbered else label) for label in labels]  # R counts rows from 1.
+            return [heading, *named_values(names, numbers.plain(residuals, _DIGITS)), ""]
+        quartiles = gathered_quantiles(
+            lambda summarize: rows.reduce(lambda part: summarize(estimate.weighted_residuals(part)), _merged).finish(),
+            np.linspace(0, 1, 5),
+            rows.in_parts,
+        )
+        texts = numbers.plain(numbers.zapped(quartiles, _DIGITS + 1), _DIGITS)
+        return [heading, *named_values(["Min", "1Q", "Median", "3Q", "Max"], texts), ""]
+
+    def _coefficient_page(self) -> Page:
+        table, count = self._table, len(self._table)
+        if not count:
+            return ["No Coefficients"]
+        both = numbers.estimates(table[:, :2].T, _DIGITS)
+        texts = [both[:count], both[count:], numbers.statistics(table[:, 2], _DIGITS)]
+        numbers.unhide(texts[:2], list(table.T[:2]), _DIGITS)
+        is_aliased = np.isnan(table[:, 0])
+        note = f" ({is_aliased.sum()} not defined because of singularities)" if is_aliased.any() else ""
+        columns = dict(zip(_HEADINGS, table.T, strict=True))
+        return ["Coefficients:" + note, *tests_page(self._fit.blueprint.columns, columns, texts, _DIGITS, is_aliased)]
+
+    def _figures(self) -> list[str]:
+        def brief(value: float) -> str:
+            return f"{value:5.4g}".replace("nan", "NaN").replace("inf", "Inf")
+
+        [sigma] = numbers.plain(np.array([float(f"{self.sigma:.4g}")]), 7)
+        lines = [f"Residual standard error: {sigma} on {self.df_residual} degrees of freedom"]
+        if omitted := self._fit.omitted:
+            lines.append(f"  ({omitted} observation{'s' * (omitted > 1)} deleted due to missingness)")
+        if f := self.fstatistic:
+            [p] = numbers.p_values(np.array([f.p_value]), _DIGITS)
+            lines += [
+                f"Multiple R-squared:  {brief(self.r_squared)},\tAdjusted R-squared:  {brief(self.adj_r_squared)}",
+                f"F-statistic: {brief(f.value)} on {f.numdf} and {f.dendf} DF,  p-value: {p.replace('NaN', 'NA')}",
+            ]
+        if self._covariance.meat is not None:
+            lines.append("Standard errors and tests use the covariance that was supplied.")
+        return lines
+
+    def _correlation_page(self) -> Page:
+        if (correlation := self.correlation) is None or len(correlation) < 2:
+            return []
+        names, values = self._names, numbers.to_decimals(correlation.to_numpy(), 2) + 0.0
+        width = 4 + (values < 0).any()
+        columns = [
+            [f"{values[row, column]:{width}.2f}" if row > column else "" for row in range(1, len(names))]
+            for column in range(len(names) - 1)
+        ]
+        grid = Grid(["", *names[:-1]], [names[1:], *columns], frozenset(range(len(names))))
+        return ["", "Correlation of Coefficients:", grid]
+
+
+def _weight_range(part: Part) -> tuple[float, float]:
+    weights = np.ones(1) if part.weights is None else part.weights
+    return float(weights.min(initial=np.inf)), float(weights.max(initial=0))
+
+
+def _wider(first: tuple[float, float], second: tuple[float, float]) -> tuple[float, float]:
+    return min(first[0], second[0]), max(first[1], second[1])
+
+
+def _merged(first: Any, second: Any) -> Any:
+    return first.merge(second)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Summaries(Printable, Mapping[str, Summary]):
+    _by_response: Mapping[str, Summary]
+
+    def __getitem__(self, response: str) -> Summary:
+        return self._by_response[response]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._by_response)
+
+    def __len__(self) -> int:
+        return len(self._by_response)
+
+    def page(self) -> Page:
+        return [part for name, one in self.items() for part in (f"Response {name} :", "", *one.page(), "")]

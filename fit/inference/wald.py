@@ -1,0 +1,122 @@
+"""linear_hypothesis: Wald tests of equations in the coefficients."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ...errors import ModelError, did_you_mean, point_at
+from ...grammar.spelling import spell_number
+from ...modelframe.arrays import Floats
+from ..linalg import norms
+from ..report.table import Table
+from ..state import Fit, single, squared_norms
+from .covariance import Covariance, CovarianceSpec
+from .distributions import f_test
+
+_NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+
+
+def linear_hypothesis(
+    fit: Fit, hypothesis: str | Sequence[str] | Any, vcov: CovarianceSpec = None, rhs: Any = 0
+) -> Table:
+    """An F test of one equation in the coefficients' names, or of several at once.
+
+    A name alone means that it is zero. A matrix, with `rhs`, may stand for the equations.
+    `vcov` is a type such as "HC3", or a matrix.
+
+    >>> fit = wk.lm("weight ~ age + sex", wk.datasets.load("birthweight"))
+    >>> wk.linear_hypothesis(fit, "sexM = 2 * age").to_pandas().round(3)
+       Res.Df         RSS   Df  Sum of Sq      F  Pr(>F)
+    1    22.0  689743.592  NaN        NaN    NaN     NaN
+    2    21.0  658770.747  1.0  30972.845  0.987   0.332
+    """
+    solution, names = single(fit, "linear_hypothesis").solution, fit.blueprint.columns
+    equations = _equations(hypothesis, rhs, names)
+    weights, count = equations[:, :-1], len(equations)
+    whitened = weights @ solution.whitener
+    if (
+        solution.probe is not None
+        and not solution.is_estimable(abs(weights @ solution.probe), squared_norms(whitened)).all()
+    ):
+        raise ModelError("the hypothesis is not estimable: it turns on aliased coefficients")
+    if not (lengths := norms(whitened.T)).all() or np.linalg.matrix_rank(whitened / lengths[:, None]) < count:
+        raise ModelError("the equations must each involve a coefficient, and none may follow from the others")
+    distances = weights @ solution.coefficients[:, 0] - equations[:, -1]
+    heading = ["Linear hypothesis test:", *(_spelled(equation, names) for equation in equations), ""]
+    heading += ["Model 1: restricted model", f"Model 2: {fit.formula}", ""]
+    df = np.array([np.nan, count])
+    columns = {"Res.Df": np.array([count, 0.0]) + fit.df_residual}
+    if vcov is None:
+        squares = np.array([np.nan, Covariance(whitened).wald(distances)])
+        columns |= {"RSS": np.array([squares[1], 0]) + solution.rss, "Df": df, "Sum of Sq": squares}
+        f, p = f_test(squares, df, solution.rss, fit.df_residual)
+    else:
+        heading += ["Note: Coefficient covariance matrix supplied.", ""]
+        wald = Covariance.of(fit, vcov).of_combinations(weights).wald(distances)
+        columns["Df"] = df
+        f, p = f_test(np.array([np.nan, wald]), df, fit.df_residual, fit.df_residual)
+    return Table(heading, [1, 2], columns | {"F": f, "Pr(>F)": p})
+
+
+def _equations(hypothesis: Any, rhs: Any, names: Sequence[str]) -> Floats:
+    """A row for each: the coefficients' weights, and then the right side."""
+    texts = [hypothesis] if isinstance(hypothesis, str) else hypothesis
+    try:
+        if len(texts) and all(isinstance(text, str) for text in texts):
+            equations = np.array([_read(text, names) for text in texts])
+            equations[:, -1] += rhs
+        else:
+            weights = np.atleast_2d(np.asarray(hypothesis, dtype=np.float64))
+            equations = np.column_stack([weights, np.broadcast_to(np.asarray(rhs, np.float64), len(weights))])
+    except ModelError:
+        raise
+    except (TypeError, ValueError):
+        equations = np.empty((0, 0))
+    if equations.shape[1] != len(names) + 1 or not np.isfinite(equations).all():
+        raise ModelError(
+            f"a hypothesis is an equation such as 'x = z', a list of them, or a matrix of {len(names)} columns"
+        )
+    return equations
+
+
+def _read(text: str, names: Sequence[str]) -> Floats:
+    """Names are matched as they stand, longest first: the grammar cannot read `factor(g)2` or `x > 0TRUE`."""
+    spellings = "|".join(re.escape(name).replace(r"\ ", r"\s*") for name in sorted(names, key=len, reverse=True))
+    name = rf"(?P<name>{spellings or '(?!)'})(?![\w.])"
+    addend = re.compile(
+        rf"\s*(?P<equals>==?)?\s*(?P<sign>[-+])?\s*"
+        rf"(?:(?:(?P<times>{_NUMBER})\s*\*?\s*)??{name}(?:\s*(?P<by>[*/])\s*(?P<other>{_NUMBER}))?|(?P<constant>{_NUMBER}))\s*"
+    )
+    unspaced = {"".join(name.split()): at for at, name in enumerate(names)}
+    equation, side, at = np.zeros(len(names) + 1), 1, 0
+    while at < len(text) or not at:
+        found = addend.match(text, at)
+        if not found or (found["equals"] and (side < 0 or not at)) or (at and not (found["equals"] or found["sign"])):
+            at += len(text[at:]) - len(text[at:].lstrip(" =+-*"))
+            word = re.split(r"[\s=+*-]", text[at:])[0]
+            message = f"cannot read this as a sum of coefficients and numbers{did_you_mean(word, names)}"
+            raise ModelError(point_at(text, at, at + len(word), message))
+        side = -1 if found["equals"] else side
+        sign = -side if found["sign"] == "-" else side
+        if found["constant"]:
+            equation[-1] -= sign * float(found["constant"])
+        else:
+            other = float(found["other"] or 1)
+            size = float(found["times"] or 1) * (1 / (other or np.nan) if found["by"] == "/" else other)
+            spelled = found["name"]
+            equation[names.index(spelled) if spelled in names else unspaced["".join(spelled.split())]] += sign * size
+        at = found.end()
+    return equation
+
+
+def _spelled(equation: Floats, names: Sequence[str]) -> str:
+    addends = (
+        f"{'-' if weight < 0 else '+'} {'' if abs(weight) == 1 else spell_number(abs(weight)) + ' '}{name}"
+        for weight, name in zip(equation[:-1].tolist(), names, strict=True)
+        if weight
+    )
+    return f"{' '.join(addends).removeprefix('+ ')} = {spell_number(float(equation[-1]))}"

@@ -1,0 +1,72 @@
+"""The few LAPACK calls that a fit needs, without the checks that would dominate a small one."""
+
+from __future__ import annotations
+
+import math
+from functools import lru_cache
+
+import numpy as np
+from scipy.linalg import bandwidth, blas, lapack
+
+from ..modelframe.arrays import Floats, Mask
+
+EPSILON = float(np.finfo(np.float64).eps)
+
+
+def triangle(matrix: Floats, overwrite: bool = False) -> Floats:
+    """R of a Householder QR without pivoting. It has the inner products of `matrix`, in fewer rows."""
+    rows, width = matrix.shape
+    if not matrix.size or (width > 128 and rows <= width and not bandwidth(matrix)[0]):
+        return matrix[:width]
+    packed: Floats = lapack.dgeqrf(matrix, lwork=32 * width, overwrite_a=overwrite)[0][:width]
+    return np.where(_upper(*packed.shape), packed, 0.0) if width <= 128 else np.asfortranarray(np.triu(packed))
+
+
+@lru_cache(maxsize=64)
+def _upper(rows: int, width: int) -> Mask:
+    return np.asfortranarray(~np.tri(rows, width, -1, dtype=bool))
+
+
+def stacked(first: Floats, second: Floats) -> Floats:
+    """The triangle of two sets of rows together."""
+    return triangle(np.vstack([first, second]), overwrite=True)
+
+
+def back_solve(upper: Floats, right: Floats, transposed: bool = False) -> Floats:
+    if not right.size:
+        return np.zeros(right.shape)
+    solution: Floats = lapack.dtrtrs(upper, right, trans=int(transposed))[0]
+    return solution
+
+
+def invert(upper: Floats) -> Floats:
+    inverse: Floats = lapack.dtrtri(upper)[0] if upper.size else upper
+    return inverse
+
+
+def norms(matrix: Floats) -> Floats:
+    """Of the columns, even where their squares would overflow or vanish."""
+    if matrix.size <= 512:
+        small: Floats = np.hypot.reduce(matrix, axis=0, initial=0.0)
+        return small
+    found: Floats = np.sqrt(np.einsum("ij,ij->j", matrix, matrix))
+    for column in np.flatnonzero(~((found > 1e-140) & (found < 1e140))):
+        found[column] = blas.dnrm2(matrix[:, column])
+    return found
+
+
+def amplification(upper: Floats, scales: Floats) -> float:
+    """About 1 / the least singular value, once the columns are divided by `scales`.
+
+    With the columns' norms as scales, it is how much a solution magnifies rounding errors.
+    """
+    if not upper.size:
+        return 1.0
+    # Two steps of inverse iteration, from a start that no design is likely to be orthogonal to.
+    vector, estimate = np.cos(np.arange(len(upper)) * 2.39996), math.inf
+    for _ in range(2):
+        vector = blas.dtrsv(upper, vector / blas.dnrm2(vector) * scales, trans=1)
+        vector = blas.dtrsv(upper, vector / blas.dnrm2(vector)) * scales
+        if not (estimate := float(blas.dnrm2(vector))) < math.inf:
+            return math.inf
+    return estimate

@@ -1,0 +1,1 @@
+"""Tables and summaries, printed as R prints them."""

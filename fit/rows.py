@@ -1,0 +1,144 @@
+"""The rows behind a fit. Whatever reads them is written for one part, and merged over all."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from types import FrameType
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from ..errors import DataError, ModelError
+from ..formula.terms import Variable
+from ..modelframe.arrays import Floats
+from ..modelframe.blueprint import Blueprint
+from ..modelframe.evaluate import Evaluator, Phase
+from ..modelframe.matrix.frame import Frame
+from ..modelframe.sample import Sample, evaluate_option
+from ..modelframe.values import Value, as_vector
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """How values for the kept rows are handed to the user."""
+
+    columns: tuple[str, ...] | None = None
+    """None for a Series."""
+    name: str | None = None
+    skips_weightless: bool = False
+    excluded: float = np.nan
+    """What rows get that were dropped under na_action="exclude"."""
+
+    def table(self, values: Floats, index: pd.Index[Any]) -> pd.Series[float] | pd.DataFrame:
+        if self.columns is None:
+            return pd.Series(values.reshape(-1), index, name=self.name, copy=False)
+        return pd.DataFrame(values, index, pd.Index(self.columns), copy=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """All the rows in memory, or one partition."""
+
+    sample: Sample
+    frame: Frame
+    pads: bool
+    """Whether rows with missing values keep their place in results."""
+    is_partition: bool = False
+    memo: dict[str, Floats] = field(default_factory=dict)
+    """Residuals and leverages, which most diagnostics start from."""
+
+    @classmethod
+    def of(cls, blueprint: Blueprint, sample: Sample, pads: bool) -> Part:
+        return cls(sample, blueprint.frame(sample), pads)
+
+    @property
+    def weights(self) -> Floats | None:
+        return None if self.frame.weights is None else self.frame.kept_rows(self.frame.weights)
+
+    def column(self, option: Variable | Any, name: str) -> Value:
+        """An option that is given after the fit, for all the rows of the data."""
+        evaluator = Evaluator(self.sample.scope.again(), Phase.PART if self.is_partition else Phase.WHOLE)
+        if self.is_partition and not isinstance(option, Variable):
+            raise DataError(f"with Dask data, {name} must be a string such as a column's name")
+        if not isinstance(value := evaluate_option(evaluator, option, name), Value):
+            raise DataError(f"with Dask data, {name} cannot use a function that learns from the data")
+        return value
+
+    def reweighted(self, option: Variable | Any) -> Floats:
+        weights = self.frame.kept_rows(as_vector(self.column(option, "weights")))
+        if (weights < 0).any():
+            raise DataError("weights cannot be negative")
+        return weights
+
+    def table(self, values: Floats, layout: Layout) -> pd.Series[float] | pd.DataFrame:
+        sample, weights = self.sample, self.weights
+        hidden = weights == 0 if layout.skips_weightless and weights is not None and not weights.all() else None
+        if hidden is None and not (self.pads and sample.gaps):
+            return layout.table(values, sample.scope.pairing.labels(sample.kept))
+        shown = np.zeros(sample.size, dtype=bool)
+        if self.pads:
+            shown[:] = True if sample.chosen is None else sample.chosen
+        shown[sample.positions] = True if hidden is None else ~hidden
+        padded = np.full((sample.size, *values.shape[1:]), layout.excluded)
+        padded[sample.positions] = values
+        return layout.table(padded[shown], sample.scope.pairing.labels(np.flatnonzero(shown)))
+
+
+class Rows(Protocol):
+    @property
+    def in_parts(self) -> bool: ...
+
+    @property
+    def most_rows(self) -> float:
+        """How many there are, or infinity if that would take a pass."""
+
+    def reduce(self, work: Callable[[Part], Result], merge: Callable[[Result, Result], Result]) -> Result:
+        """One pass."""
+
+    def reduce_beside(
+        self, other: Rows, work: Callable[[Part, Part], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        """One pass over two fits' rows in step."""
+
+    def tabulate(self, work: Callable[[Part], Floats], layout: Layout) -> Any:
+        """Values for each row: a pandas object, or a lazy Dask one."""
+
+    def reading(self, blueprint: Blueprint, also: Sequence[Variable] = ()) -> Rows:
+        """The same rows for some of the terms or responses, with the columns of `also` at hand."""
+
+    def data(self, caller: FrameType | None, env: Mapping[str, Any] | None = None) -> tuple[Any, Mapping[str, Any]]:
+        """The `data` and `env` that give another model the same data."""
+
+
+@dataclass(frozen=True, eq=False)
+class RowsInMemory:
+    part: Part
+    in_parts = False
+
+    @property
+    def most_rows(self) -> float:
+        return self.part.frame.size
+
+    def reduce(self, work: Callable[[Part], Result], merge: Callable[[Result, Result], Result]) -> Result:
+        return work(self.part)
+
+    def reduce_beside(
+        self, other: Rows, work: Callable[[Part, Part], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        if not isinstance(other, RowsInMemory):
+            raise ModelError("a model on Dask data cannot be compared with one in memory")
+        return work(self.part, other.part)
+
+    def tabulate(self, work: Callable[[Part], Floats], layout: Layout) -> Any:
+        return self.part.table(work(self.part), layout)
+
+    def reading(self, blueprint: Blueprint, also: Sequence[Variable] = ()) -> Rows:
+        return self if also else RowsInMemory(Part.of(blueprint, self.part.sample, self.part.pads))
+
+    def data(self, caller: FrameType | None, env: Mapping[str, Any] | None = None) -> tuple[Any, Mapping[str, Any]]:
+        scope = self.part.sample.scope.again(caller, env)
+        return scope, scope.env

@@ -1,0 +1,58 @@
+"""The small matrix that stands for any number of rows. Partitions merge by stacking theirs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...errors import ModelError
+from ...modelframe.arrays import Floats, Integers
+from ...modelframe.matrix.frame import Frame
+from ...modelframe.matrix.plan import Plan
+from ..linalg import stacked
+from ..problem import Backend, Problem
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Reduction:
+    small: Floats
+    """Its columns are the problem's: X, the responses and perhaps ones, less their centres."""
+    centres: Floats
+    bases: Integers
+    count: int
+    """Rows whose weight is not zero."""
+    weight: float
+
+    @classmethod
+    def of(cls, plan: Plan, frame: Frame, has_intercept: bool, backend: Backend) -> Reduction:
+        with np.errstate(all="ignore"):  # An overflow is reported once, by whoever solves.
+            problem = Problem(plan, frame, has_intercept)
+            small = _checked(backend(problem), problem.width) if frame.size else np.zeros((0, problem.width))
+        if frame.weights is None:
+            return cls(small, problem.centres, problem.bases, frame.size, frame.size)
+        weights = frame.weights if frame.kept is None else frame.weights[frame.kept]
+        return cls(small, problem.centres, problem.bases, int(np.count_nonzero(weights > 0)), float(weights.sum()))
+
+    def merge(self, other: Reduction) -> Reduction:
+        """Keeps the centres of the heavier, so that data far from zero never pass through their own size."""
+        heavy, light = (self, other) if self.weight >= other.weight else (other, self)
+        bases = np.maximum(heavy.bases, light.bases)  # Zero where a column was not moved.
+        moved = light.small + light.small[:, bases] * (light.centres - heavy.centres)
+        return Reduction(
+            stacked(heavy.small, moved), heavy.centres, bases, self.count + other.count, self.weight + other.weight
+        )
+
+    def uncentred(self, matrix: Floats) -> Floats:
+        """A copy of `matrix`, whose columns are ours, with those of [X y] itself."""
+        restored = np.array(matrix, order="F")
+        if len(moved := self.centres.nonzero()[0]):
+            restored[:, moved] += matrix[:, self.bases[moved]] * self.centres[moved]
+        return restored
+
+
+def _checked(result: object, width: int) -> Floats:
+    small = np.asarray(result)
+    if small.ndim != 2 or small.shape[1] != width or small.dtype.kind not in "fiu":
+        raise ModelError(f"a backend must return a matrix of {width} columns, not {small.dtype} of shape {small.shape}")
+    return small.astype(np.float64, copy=False)

@@ -1,0 +1,139 @@
+"""Coefficients, effects and covariance, from the small matrix alone."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ...modelframe.arrays import Floats, Integers, Mask
+from ..linalg import back_solve, invert, norms
+from .aliasing import Echelon, echelon
+from .reduction import Reduction
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """With X = Q R, in which the rows are weighted. Arrays for responses have a column for each."""
+
+    upper: Floats
+    """R: a row for each kept column, and a column for each column of X."""
+    kept: Integers
+    effects: Floats
+    """Q'y."""
+    coefficients: Floats
+    """Zero where aliased."""
+    residual_norms: Floats
+    count: int
+    weight: float
+    tol: float
+    amplification: float
+    probe: Floats | None = None
+    """A direction that X cannot see, scaled so that estimable rows move along it by less than one."""
+    corrections: Floats | None = None
+    """After refinement, the digits of the coefficients that float64 cannot hold."""
+
+    @classmethod
+    def of(cls, reduction: Reduction, predictors: int, responses: int, has_intercept: bool, tol: float) -> Solution:
+        found = echelon(reduction, predictors, has_intercept, tol)
+        rank, y = len(found.kept), slice(predictors, predictors + responses)
+        top = reduction.uncentred(found.matrix[:rank])
+        upper, coefficients, probe = top[:, :predictors], np.zeros((predictors, responses)), None
+        if rank < predictors:
+            probe = _probe(upper, found)
+        coefficients[found.kept] = back_solve(upper if rank == predictors else upper[:, found.kept], top[:, y])
+        residual_norms = norms(found.matrix[rank:, y]) if rank < reduction.count else np.zeros(responses)
+        counts = reduction.count, reduction.weight
+        return cls(upper, found.kept, top[:, y], coefficients, residual_norms, *counts, tol, found.amplification, probe)
+
+    @property
+    def rank(self) -> int:
+        return len(self.kept)
+
+    @property
+    def df_residual(self) -> int:
+        return self.count - self.rank
+
+    @property
+    def rss(self) -> float:
+        return float(self.residual_norms[0] * self.residual_norms[0])
+
+    @property
+    def sigmas(self) -> Floats:
+        return self.residual_norms / (math.sqrt(self.df_residual) or math.nan)
+
+    @property
+    def square(self) -> Floats:
+        """R for the kept columns."""
+        return self.upper if self.rank == self.upper.shape[1] else self.upper[:, self.kept]
+
+    @cached_property
+    def whitener(self) -> Floats:
+        """W with X @ W = Q, and so W @ W' = inverse(X'X). Aliased columns have rows of zeros."""
+        if self.rank == self.upper.shape[1]:
+            return invert(self.upper)
+        whitener = np.zeros((self.upper.shape[1], self.rank))
+        whitener[self.kept] = invert(self.square)
+        return whitener
+
+    @property
+    def usual_drift(self) -> float:
+        """How far along the probe any training row may lie."""
+        return math.sqrt(self.count / self.weight)
+
+    def is_estimable(self, drifts: Floats, unit_variances: Floats) -> Mask:
+        """A row far outside the data magnifies the rounding in a dependency, as it does every other error."""
+        return drifts <= np.maximum(self.usual_drift, np.sqrt(unit_variances))
+
+    def with_aliased(self, values: Floats) -> Floats:
+        """One entry or row for each column, with NaN where it is aliased."""
+        shown = np.full(values.shape, np.nan)
+        shown[self.kept] = values[self.kept]
+        return shown
+
+    def of_response(self, number: int) -> Solution:
+        at = slice(number, number + 1)
+        return replace(
+            self,
+            effects=self.effects[:, at],
+            coefficients=self.coefficients[:, at],
+            residual_norms=self.residual_norms[at],
+            corrections=None if self.corrections is None else self.corrections[:, at],
+        )
+
+    def refitted(self, columns: Floats) -> Solution:
+        """The fit on other columns within the span of X, given as Q' @ them. Its residuals are only the extra ones."""
+        width = columns.shape[1] + 2
+        # Row 0 is the constant's wherever there is an intercept, and the rule for rank wants the constant last.
+        small = np.column_stack([columns, self.effects[:, 0], np.arange(self.rank) == 0])
+        reduction = Reduction(small, np.zeros(width), np.zeros(width, np.intp), self.count + 1, self.weight)
+        return Solution.of(reduction, width - 2, 1, False, self.tol)
+
+    def added(self, first: Sequence[int], then: Sequence[int]) -> tuple[int, float]:
+        """The degrees of freedom and the sum of squares that the columns `then` add to the columns `first`."""
+        inner = self.refitted(self.upper[:, [*first, *then]])
+        effects = inner.effects[inner.kept >= len(first), 0]
+        return len(effects), float(effects @ effects)
+
+
+def _probe(upper: Floats, found: Echelon) -> Floats:
+    """A mix of all the dependencies, each over the most that a training row may break it by.
+
+    Also clears from `upper` whatever of the aliased columns is only rounding.
+    """
+    rank, width = upper.shape
+    aliased = np.setdiff1d(np.arange(width), found.kept)
+    upper[:, aliased[norms(upper[:, aliased]) <= found.rounding[aliased]]] = 0
+    is_explained = np.arange(len(found.matrix))[:, None] < np.searchsorted(found.kept, aliased)
+    remainders = norms(found.matrix[:, aliased] * ~is_explained)
+    upper[:, aliased] *= is_explained[:rank]
+    slopes = back_solve(upper[:, found.kept], upper[:, aliased])
+    slack = remainders + found.rounding[aliased] + found.rounding[found.kept] @ abs(slopes)
+    # Irrational and all different, so that two broken dependencies do not cancel.
+    shares = (1 + np.sqrt(np.arange(len(aliased)) + math.pi) % 1) / (8 * len(aliased) * np.maximum(slack, 1e-200))
+    probe = np.zeros(width)
+    probe[aliased], probe[found.kept] = shares, -slopes @ shares
+    return probe

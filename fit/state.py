@@ -1,0 +1,177 @@
+"""What a fit is: a design, a solution, and the rows if it still has them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ..errors import ModelError, listing
+from ..formula.formula import Formula
+from ..formula.terms import Variable
+from ..modelframe.arrays import Floats
+from ..modelframe.blueprint import Blueprint
+from ..modelframe.design import Design
+from ..modelframe.matrix.implicit import map_product
+from ..modelframe.request import Request, remembered
+from .problem import Backend
+from .rows import Layout, Part, Rows
+from .solve.refinement import exact_residuals
+from .solve.solution import Solution
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Origin:
+    """The call and the data, for whatever must go back to them."""
+
+    request: Request
+    backend: Backend
+    rows: Rows
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Estimate:
+    """What work on a part needs of a fit. It is small, and so can travel to a partition."""
+
+    blueprint: Blueprint
+    solution: Solution
+
+    def fitted(self, part: Part) -> Floats:
+        fitted = map_product(self.blueprint.plan, part.frame, self.solution.coefficients)
+        if part.frame.offset is not None:
+            fitted += part.frame.kept_rows(part.frame.offset)[:, None]
+        return fitted
+
+    def residuals(self, part: Part) -> Floats:
+        solution, frame = self.solution, part.frame
+        if "residuals" not in part.memo:
+            if solution.corrections is not None:
+                found = exact_residuals(self.blueprint.plan, frame, (solution.coefficients, solution.corrections))
+            else:
+                found = self.fitted(part)
+                for column, response in zip(found.T, frame.responses, strict=True):
+                    np.subtract(frame.kept_rows(response), column, out=column)
+            part.memo["residuals"] = found if solution.df_residual or frame.weights is not None else 0 * abs(found)
+        return part.memo["residuals"]
+
+    def weighted_residuals(self, part: Part) -> Floats:
+        residuals, weights = self.residuals(part)[:, 0], part.weights
+        return residuals if weights is None else residuals * np.sqrt(weights)
+
+    def unit_variances(self, part: Part) -> Floats:
+        """x' inverse(X'X) x for each row."""
+        if "variances" not in part.memo:
+            part.memo["variances"] = map_product(self.blueprint.plan, part.frame, self.solution.whitener, squared_norms)
+        return part.memo["variances"]
+
+
+def squared_norms(rows: Floats) -> Floats:
+    found: Floats = np.einsum("ij,ij->i", rows, rows)
+    return found
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    estimate: Estimate
+    formula: Formula
+    omitted: int
+    """How many rows were lost to missing values."""
+    weighting: Variable | bool
+    """The `weights=` option: its expression, or whether there was an array."""
+    origin: Origin | None
+
+    @property
+    def blueprint(self) -> Blueprint:
+        return self.estimate.blueprint
+
+    @property
+    def solution(self) -> Solution:
+        return self.estimate.solution
+
+    @property
+    def design(self) -> Design:
+        return Design(self.blueprint)
+
+    @property
+    def rank(self) -> int:
+        return self.solution.rank
+
+    @property
+    def nobs(self) -> int:
+        """The rows used, not counting those of weight zero."""
+        return self.solution.count
+
+    @property
+    def df_residual(self) -> int:
+        return self.solution.df_residual
+
+    @property
+    def sigma(self) -> Any:
+        """The residual standard error; a Series for several responses."""
+        sigmas = self.solution.sigmas
+        return float(sigmas[0]) if len(sigmas) == 1 else pd.Series(sigmas, pd.Index(self.blueprint.response_names))
+
+    @property
+    def coefficients(self) -> Any:
+        """A Series, with NaN where aliased; a DataFrame for several responses."""
+        values = self.solution.with_aliased(self.solution.coefficients)
+        return self.response_layout.table(values, pd.Index(self.blueprint.columns))
+
+    @property
+    def fitted_values(self) -> Any:
+        """On the data's index, with any offset included."""
+        return self.rows("fitted_values").tabulate(self.estimate.fitted, self.response_layout)
+
+    @property
+    def residuals(self) -> Any:
+        """On the data's index, and not weighted."""
+        estimate = self.estimate
+        return self.rows("residuals").tabulate(lambda part: estimate.residuals(part).copy(), self.response_layout)
+
+    def by_response(self) -> dict[str, Self]:
+        """For `cbind(y1, y2) ~ ...`, the model of each response."""
+        names, models = self.blueprint.response_names, {}
+        for number, name in enumerate(names):
+            blueprint = replace(self.blueprint, response_names=(name,), response_column=number)
+            origin = self.origin and replace(self.origin, rows=self.origin.rows.reading(blueprint))
+            models[name] = replace(self, estimate=Estimate(blueprint, self.solution.of_response(number)), origin=origin)
+        return models if len(names) > 1 else {names[0]: self}
+
+    @property
+    def response_layout(self) -> Layout:
+        names = self.blueprint.response_names
+        return Layout(names if len(names) > 1 else None)
+
+    def source(self, purpose: str) -> Origin:
+        if self.origin is None:
+            raise ModelError(f"{purpose} needs the training rows, which a model loaded from JSON does not have")
+        return self.origin
+
+    def rows(self, purpose: str) -> Rows:
+        return self.source(purpose).rows
+
+    def call(self) -> str:
+        """The call as R would show it."""
+        options = {"weights": self.weighting, "offset": self.blueprint.offset}
+        if self.origin:
+            options["subset"] = remembered(self.origin.request.selection.subset)
+        shown = (
+            f", {name} = {'<array>' if given is True else given.label}" for name, given in options.items() if given
+        )
+        return f"lm(formula = {self.formula}{''.join(shown)})"
+
+
+def require_fit(fit: object, purpose: str) -> Fit:
+    if not isinstance(fit, Fit):
+        raise ModelError(f"{purpose} needs a model from lm, not a {type(fit).__name__}")
+    return fit
+
+
+def single(fit: object, purpose: str) -> Fit:
+    """The fit, if it has one response."""
+    found = require_fit(fit, purpose)
+    if len(names := found.blueprint.response_names) > 1:
+        raise ModelError(f"{purpose} needs one response, not {listing(names)}; take one from fit.by_response()")
+    return found
