@@ -6,7 +6,7 @@ import numbers
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..errors import FormulaError, ModelError, WilkinsonError, require_choice
 from ..formula.formula import Formula
@@ -23,6 +23,7 @@ from .inference.anova import anova
 from .inference.covariance import CovarianceSpec
 from .inference.prediction import Interval, predict
 from .inference.summary import summary
+from .plots.diagnostics import Which, plot
 from .problem import Backend
 from .report.grid import Page, Printable
 from .report.listing import coefficient_page
@@ -30,6 +31,9 @@ from .report.table import Table
 from .rows import Part, RowsInMemory
 from .saving import fit_from_record, fit_record
 from .state import Estimate, Fit, Origin
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,6 +69,10 @@ class LinearModel(Fit, Printable):
     ) -> Any:
         """See `wk.predict`."""
         return predict(self, newdata, interval, level, se_fit, weights, offset)
+
+    def plot(self, which: Which = None, **options: Any) -> Figure:
+        """See `wk.plot`."""
+        return plot(self, which, **options)
 
     def model_matrix(self, sparse: bool = False) -> ModelMatrix:
         """The design matrix of the rows that were fitted."""

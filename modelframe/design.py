@@ -111,13 +111,11 @@ class Design:
         return ModelMatrix.of(self, sample, blueprint.frame(sample, is_new=True), sparse)
 
     def _lazy_matrix(self, newdata: Any, sparse: bool) -> Any:
-        from .partitions import map_lazily
+        from .partitions import Partitions
 
         if sparse:
             raise WilkinsonError("a Dask DataFrame cannot hold a sparse matrix; call matrix on each partition")
-        return map_lazily(
-            newdata[list(self.required_columns)], lambda part: self.matrix(part).to_pandas(), self.columns
-        )
+        return Partitions.of(newdata, self.blueprint.predictors).map(lambda part: self.matrix(part).to_pandas())
 
     def to_json(self) -> str:
         """A versioned text that holds no rows and no code, and loses no digit."""

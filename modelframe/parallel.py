@@ -9,7 +9,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache, reduce
 from typing import TypeVar
 
@@ -62,6 +62,11 @@ class _SerialBlas:
 _serial_blas = _SerialBlas()
 if os.name == "posix":
     os.register_at_fork(after_in_child=_serial_blas.reset)
+
+
+def sharing_cores() -> AbstractContextManager[int]:
+    """For work that a scheduler already runs on every core: inside, neither we nor BLAS start threads."""
+    return _serial_blas.hold()
 
 
 def map_threads(work: Callable[[Item], Result], items: Sequence[Item], size: int) -> list[Result]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Literal, TypeAlias
 
-from ..errors import require_choice
+from ..errors import DataError, require_choice
 from ..formula.formula import Formula, terms_of
 from ..formula.terms import Terms, Variable
 from ..grammar.parser import parse_expression
@@ -31,6 +31,14 @@ class Selection:
     na_action: NaAction = "omit"
     offsets: tuple[Variable, ...] = ()
     """The variables that add to `offset`."""
+
+    def expressions_only(self) -> tuple[Variable, ...]:
+        """The options, for Dask data: an array could not be paired with the partitions."""
+        options = {"weights": self.weights, "subset": self.subset, "offset": self.offset}
+        for name, option in options.items():
+            if remembered(option) is True:
+                raise DataError(f"with Dask data, {name} must be a string such as a column's name")
+        return tuple(option for option in options.values() if option)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -65,8 +73,7 @@ class Request:
 
     @property
     def expressions(self) -> tuple[Variable, ...]:
-        options = (self.selection.weights, self.selection.subset, self.selection.offset)
-        return (*self.terms.variables, *(option for option in options if isinstance(option, Variable)))
+        return (*self.terms.variables, *self.selection.expressions_only())
 
 
 def as_option(option: RowOption) -> Variable | Any:

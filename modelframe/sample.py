@@ -83,10 +83,8 @@ def take_sample(evaluator: Evaluator, variables: Sequence[Variable], selection: 
         return None
     size = _size(scope)
     chosen = _chosen(given.get("subset"))
-    labelled = [
-        *((variable.label, value) for variable, value in values.items()),
-        *(pair for pair in given.items() if pair[0] != "subset"),
-    ]
+    labelled = [(variable.label, value) for variable, value in values.items()]
+    labelled += [(f"{name}=", value) for name, value in given.items()]
     suspects = map_threads(_is_suspect, [value for _, value in labelled], size * len(labelled))
     faulty = [pair for pair, is_suspect in zip(labelled, suspects, strict=True) if is_suspect]
     gaps = {label: missing for label, value in faulty if (missing := value.missing).any()}

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import math
 import numbers
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...errors import WilkinsonError
 from ...modelframe.arrays import Floats
+
+_WIDEST = 24.0  # A range of more standard deviations has a chance below 1e-60.
 
 
 def t_tails(t: Floats, df: int) -> Floats:
@@ -40,21 +43,39 @@ def f_test(squares: Floats, df: Floats, rss: float, df_residual: int) -> tuple[F
     return f, f_tail(f, abs(df), df_residual)
 
 
-def studentized_range_tail(q: Floats, means: int, df: int) -> Floats:
-    """P(range of `means` normals / s > q). Both integrals are over smooth bells, where the trapezoid rule excels."""
+def studentized_range_tail(q: Floats, means: float, df: int) -> Floats:
+    """P(the range of `means` normals, over an estimate s of their deviation, exceeds q)."""
+    if df < 2:
+        return np.full(q.shape, np.nan)
+    log_tail, (variances, chances) = _log_range_tail(means), _variance_rule(df)
+    tails = np.array([np.exp(log_tail(np.minimum(one * np.sqrt(variances), _WIDEST))) @ chances for one in q])
+    # Whatever mass the rule misses lies near s = 0, where any range is too large.
+    missed = 1 - chances.sum()
+    return np.clip(tails + (missed if abs(missed) > 1e-7 else 0), 0, 1)
+
+
+def _log_range_tail(means: float) -> Callable[[Floats], Floats]:
+    """The largest is at z, and some other lies more than the width below. On such a bell the trapezoid rule excels."""
     from scipy.interpolate import CubicSpline
     from scipy.special import log_ndtr
 
-    if not df:
-        return np.full(q.shape, np.nan)
-    # The range's own tail, tabulated: the largest is at z, and some other lies more than the width below it.
-    widths, z = np.linspace(0, 24, 1201), np.linspace(-9, 21, 301)
+    widths, z = np.linspace(0, _WIDEST, 1201), np.linspace(-9, 21, 301)
     below = log_ndtr(z)
     with np.errstate(divide="ignore"):
         all_near = (means - 1) * np.log1p(-np.exp(log_ndtr(z - widths[:, None]) - below))
     density = means * np.exp((means - 1) * below - z * z / 2) / math.sqrt(2 * math.pi)
-    log_tail = CubicSpline(widths, np.log(-np.expm1(all_near) @ density * (z[1] - z[0])))
-    log_s = np.linspace(-(40 / df + 10 / math.sqrt(df)), min(2.5, 8 / math.sqrt(df)), 1001)
-    chances = np.exp(df * (log_s - np.expm1(2 * log_s) / 2))
-    tails = [np.exp(log_tail(np.minimum(one * np.exp(log_s), widths[-1]))) @ chances for one in q]
-    return np.minimum(np.array(tails) / chances.sum(), 1)
+    return CubicSpline(widths, np.log(-np.expm1(all_near) @ density * (z[1] - z[0])))
+
+
+def _variance_rule(df: int) -> tuple[Floats, Floats]:
+    """Values of s squared, and their probabilities: 16 Gauss points on each panel (Copenhaver and Holland, 1988).
+
+    R follows this rule, so our p-values are R's. Below 5 df its unit panels are coarse, and both may
+    be off by up to 4e-4.
+    """
+    width, reach = min(1, 10 / math.sqrt(df)), 80 / df + 14 / math.sqrt(df)
+    points, weights = np.polynomial.legendre.leggauss(16)
+    starts = np.arange(max(0, 1 - reach), 1 + reach, width)
+    variances, half = np.add.outer(starts, width * (points + 1) / 2).ravel(), df / 2
+    log_density = half * math.log(half) - math.lgamma(half) + (half - 1) * np.log(variances) - half * variances
+    return variances, np.exp(log_density) * np.tile(weights, len(starts)) * width / 2

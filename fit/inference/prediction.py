@@ -57,11 +57,15 @@ def predict(
         weights, None, _inherited("offset", offset, fit.blueprint.offset), "omit", fit.blueprint.model.offsets
     )
     if is_dask(newdata):
-        from ...modelframe.partitions import map_lazily, needed_columns
-
-        columns = needed_columns(newdata, fit.blueprint, [*fit.blueprint.predictors, *selection.offsets], selection)
-        return map_lazily(newdata[columns], lambda part: forecast.of_new(part, selection, layout), layout.columns)
+        return _lazily(forecast, newdata, selection, layout)
     return forecast.of_new(newdata, selection, layout)
+
+
+def _lazily(forecast: _Forecast, newdata: Any, selection: Selection, layout: Layout) -> Any:
+    from ...modelframe.partitions import Partitions
+
+    variables = [*forecast.estimate.blueprint.predictors, *selection.offsets, *selection.expressions_only()]
+    return Partitions.of(newdata, variables).map(lambda part: forecast.of_new(part, selection, layout))
 
 
 def _inherited(name: str, given: RowOption, learned: Variable | bool) -> Variable | Any:

@@ -13,7 +13,7 @@ from ...grammar.spelling import spell_number
 from ...modelframe.arrays import Floats
 from ..linalg import norms
 from ..report.table import Table
-from ..state import Fit, single, squared_norms
+from ..state import Fit, single
 from .covariance import Covariance, CovarianceSpec
 from .distributions import f_test
 
@@ -38,10 +38,7 @@ def linear_hypothesis(
     equations = _equations(hypothesis, rhs, names)
     weights, count = equations[:, :-1], len(equations)
     whitened = weights @ solution.whitener
-    if (
-        solution.probe is not None
-        and not solution.is_estimable(abs(weights @ solution.probe), squared_norms(whitened)).all()
-    ):
+    if not solution.can_estimate(weights).all():
         raise ModelError("the hypothesis is not estimable: it turns on aliased coefficients")
     if not (lengths := norms(whitened.T)).all() or np.linalg.matrix_rank(whitened / lengths[:, None]) < count:
         raise ModelError("the equations must each involve a coefficient, and none may follow from the others")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import html
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 
@@ -15,6 +15,9 @@ class Grid:
     left: frozenset[int] = frozenset()
     """The columns that are labels, and so are flush left."""
     gap: str = " "
+
+    def part(self, rows: Sequence[int]) -> Grid:
+        return replace(self, columns=[[column[row] for row in rows] for column in self.columns])
 
     def _rows(self) -> list[list[str]]:
         return [list(map(visible, row)) for row in (self.headings, *zip(*self.columns, strict=True))]

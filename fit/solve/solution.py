@@ -88,6 +88,12 @@ class Solution:
         """A row far outside the data magnifies the rounding in a dependency, as it does every other error."""
         return drifts <= np.maximum(self.usual_drift, np.sqrt(unit_variances))
 
+    def can_estimate(self, rows: Floats) -> Mask:
+        """Whether each row's combination of the coefficients is the same whichever columns are aliased."""
+        if self.probe is None:
+            return np.ones(len(rows), dtype=bool)
+        return self.is_estimable(abs(rows @ self.probe), norms((rows @ self.whitener).T) ** 2)
+
     def with_aliased(self, values: Floats) -> Floats:
         """One entry or row for each column, with NaN where it is aliased."""
         shown = np.full(values.shape, np.nan)

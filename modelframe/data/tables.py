@@ -61,9 +61,8 @@ def as_table(data: Any, detach: bool = False) -> Table:
 
 
 def is_table(data: Any) -> bool:
-    return isinstance(data, pd.DataFrame | Mapping) or (
-        hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns")
-    )
+    is_arrow = hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns")
+    return is_arrow or isinstance(data, pd.DataFrame | Mapping)
 
 
 def is_dask(data: Any) -> bool:

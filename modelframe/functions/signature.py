@@ -67,12 +67,12 @@ def as_labels(value: Value) -> list[str | None]:
     return [None if code < 0 else factor.levels[code] for code in factor.codes.reshape(-1).tolist()]
 
 
-def _strings(value: Value) -> list[str]:
+def as_strings(value: Value) -> list[str]:
     return [label for label in as_labels(value) if label is not None]
 
 
 def as_string(value: Value) -> str:
-    if len(strings := _strings(value)) != 1:
+    if len(strings := as_strings(value)) != 1:
         raise DataError("it must be one string")
     return strings[0]
 
@@ -89,7 +89,7 @@ Flag = Annotated[bool, Role(_flag)]
 Numbers = Annotated[Floats, Role(_numbers)]
 FiniteNumbers = Annotated[Floats, Role(_finite)]
 String = Annotated[str, Role(as_string)]
-Strings = Annotated[list[str], Role(_strings)]
+Strings = Annotated[list[str], Role(as_strings)]
 
 
 @dataclass(frozen=True, slots=True)

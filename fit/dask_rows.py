@@ -1,0 +1,79 @@
+"""The rows of a fit, as the partitions of a Dask DataFrame. None is kept: each pass reads them again."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from types import FrameType
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from ..errors import ModelError
+from ..formula.formula import Formula
+from ..formula.terms import Variable
+from ..modelframe.arrays import Floats
+from ..modelframe.blueprint import Blueprint
+from ..modelframe.data.tables import as_table
+from ..modelframe.partitions import Partitions, prototype
+from ..modelframe.passes import Recipe, learn_in_passes
+from ..modelframe.request import Request
+from .rows import Layout, Part, Rows
+
+Result = TypeVar("Result")
+
+
+def compile_partitions(
+    formula: Formula, data: Any, env: Mapping[str, Any] | None, options: tuple[Any, Any, Any, Any, Any]
+) -> tuple[Request, Blueprint, Rows]:
+    request = Request.of(formula, as_table(prototype(data)), *options)
+    blueprint, recipe = learn_in_passes(request, data, env or {})
+    return request, blueprint, RowsInPartitions(data, _Reader(recipe, blueprint))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class _Reader:
+    """Apart from the rows, so that sending it to a worker does not send the whole DataFrame."""
+
+    recipe: Recipe
+    blueprint: Blueprint
+
+    def __call__(self, partition: pd.DataFrame) -> Part:
+        sample, pads = self.recipe.sample(partition), self.recipe.request.selection.na_action == "exclude"
+        return Part(sample, self.blueprint.frame(sample), pads, is_partition=True)
+
+
+@dataclass(frozen=True, eq=False)
+class RowsInPartitions:
+    frame: Any
+    read: _Reader
+    also: tuple[Variable, ...] = ()
+    in_parts = True
+    most_rows = math.inf
+
+    @property
+    def _partitions(self) -> Partitions:
+        return Partitions.of(self.frame, (*self.read.recipe.request.expressions, *self.also))
+
+    def reduce(self, work: Callable[[Part], Result], merge: Callable[[Result, Result], Result]) -> Result:
+        read = self.read
+        return self._partitions.reduce(lambda partition: work(read(partition)), merge)
+
+    def reduce_beside(
+        self, other: Rows, work: Callable[[Part, Part], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        if not isinstance(other, RowsInPartitions):
+            raise ModelError("a model on Dask data cannot be compared with one in memory")
+        ours, theirs = self.read, other.read
+        return self._partitions.reduce(lambda one, two: work(ours(one), theirs(two)), merge, other._partitions)
+
+    def tabulate(self, work: Callable[[Part], Floats], layout: Layout) -> Any:
+        read = self.read
+        return self._partitions.map(lambda partition: (part := read(partition)).table(work(part), layout))
+
+    def reading(self, blueprint: Blueprint, also: Sequence[Variable] = ()) -> Rows:
+        return replace(self, read=replace(self.read, blueprint=blueprint), also=tuple(also))
+
+    def data(self, caller: FrameType | None, env: Mapping[str, Any] | None = None) -> tuple[Any, Mapping[str, Any]]:
+        return self.frame, {**self.read.recipe.env, **(env or {})}

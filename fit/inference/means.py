@@ -1,0 +1,222 @@
+"""Estimated marginal means, and their pairwise differences."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...errors import DataError, ModelError, did_you_mean, require_choice
+from ...grammar.tree import Call
+from ...modelframe.arrays import Floats, Integers
+from ...modelframe.data.columns import read_column
+from ...modelframe.data.kinds import conformed
+from ...modelframe.functions.signature import as_strings
+from ...modelframe.predictors import find_variable
+from ...modelframe.values import Numeric, Value, picked
+from ..report.estimates import EstimateTable
+from ..state import Fit, single
+from .covariance import Covariance, CovarianceSpec
+from .distributions import studentized_range_tail, t_critical, t_tails
+from .grid import ReferenceGrid, find_nests
+from .reference import data_keys, discrete_columns, reference_values
+
+
+def emmeans(
+    fit: Fit,
+    specs: str | Sequence[str],
+    by: str | Sequence[str] | None = None,
+    at: Mapping[str, Any] | None = None,
+    level: float = 0.95,
+    vcov: CovarianceSpec = None,
+) -> MarginalMeans:
+    """The model's mean at each level of `specs`, within each of `by`, as in R's emmeans package.
+
+    Other factors are averaged over with equal weights. A number is held at its mean, or averaged over its
+    values if it has just two; `at` gives other values or levels. What is not estimable is NaN.
+
+    >>> wk.emmeans(wk.lm("weight ~ age + sex", wk.datasets.load("birthweight")), "sex")
+     sex emmean   SE df lower.CL upper.CL
+     F     2886 51.3 21     2779     2993
+     M     3049 51.3 21     2942     3156
+    <BLANKLINE>
+    Confidence level used: 0.95
+    """
+    blueprint = single(fit, "emmeans").blueprint
+    if blueprint.offset is True:
+        raise ModelError("emmeans cannot place an offset that was an array; give it as a string or in the formula")
+    axes = _axes(fit, at or {})
+    grid = ReferenceGrid(blueprint, axes, find_nests(fit, axes))
+    groups = _names(fit, by or ())
+    if not (shown := [name for name in _names(fit, specs) if name not in groups]):
+        raise ModelError("emmeans needs a predictor to show, other than those in by=")
+    targets = grid.with_parents([*shown, *groups])
+    shown = [name for name in targets if name not in groups]
+    codes, weights = grid.points([*shown, *groups])
+    rows, offsets = grid.averages([*shown, *groups])
+    exists = weights > 0
+    cells = {name: picked(axes[name], at_level[exists]) for name, at_level in codes.items()}
+    averaged = [name for name, value in axes.items() if name not in targets and value.shape[0] > 1]
+    notes = [f"Results are averaged over the levels of: {', '.join(averaged)}"] * bool(averaged)
+    response = blueprint.model.response
+    if response and isinstance(response.node, Call) and response.node.function != "cbind":
+        notes.append(f"Results are given on the {response.node.function} (not the response) scale.")
+    families = np.arange(len(exists))[exists] // math.prod(axes[name].shape[0] for name in shown)
+    functions = _Functions(fit, Covariance.of(fit, vcov), rows[exists], offsets[exists])
+    estimates, errors = functions.evaluate()
+    margins = t_critical(level, fit.df_residual) * errors
+    columns = {"emmean": estimates, "SE": errors, "df": functions.df(estimates)}
+    columns |= {"lower.CL": estimates - margins, "upper.CL": estimates + margins}
+    labels = {name: _labels(value) for name, value in cells.items()}
+    return MarginalMeans(labels, groups, columns, [*notes, f"Confidence level used: {level:g}"], functions, families)
+
+
+def _names(fit: Fit, given: str | Sequence[str]) -> list[str]:
+    """Data columns. A variable such as factor(n) stands for the column that it reads."""
+    blueprint, names = fit.blueprint, []
+    known, variables = data_keys(blueprint), {variable.name: variable for variable in blueprint.predictors}
+    for label in given if isinstance(given, list | tuple) else [given]:
+        variable = None if str(label) in known else find_variable(str(label), variables)
+        found = blueprint.required_columns([variable]) if variable else (str(label),)
+        if len(found) != 1 or found[0] not in known:
+            raise ModelError(f"the model has no predictor {label!r}{did_you_mean(str(label), known)}")
+        names += found
+    return list(dict.fromkeys(names))
+
+
+def _axes(fit: Fit, at: Mapping[str, Any]) -> dict[str, Value]:
+    if not isinstance(at, Mapping):
+        raise ModelError("at must be a mapping from predictors to values")
+    keys, given = data_keys(fit.blueprint), {}
+    for label, values in at.items():
+        [name] = _names(fit, [label])
+        try:
+            value = read_column([values] if np.ndim(values) == 0 else values)
+            if value.missing.any() or not value.shape[0]:
+                raise DataError("a value is missing")
+            kind = fit.blueprint.learned.columns[keys[name]].kind
+            given[name] = conformed(value, kind, labels_only=name in discrete_columns(fit.blueprint))
+        except DataError as error:
+            raise DataError(f"at[{label!r}]: {error}") from None
+    typical = reference_values(fit, skip=given)
+    return {name: given.get(name) or typical[name] for name in keys}
+
+
+def _labels(value: Value) -> list[str] | list[float]:
+    if isinstance(value, Numeric) and value.unit is None and len(value.shape) == 1:
+        numbers: list[float] = value.stored.tolist()
+        return numbers
+    return as_strings(value)
+
+
+@dataclass(frozen=True, slots=True)
+class _Functions:
+    """Linear functions of the coefficients."""
+
+    fit: Fit
+    covariance: Covariance
+    rows: Floats
+    offsets: Floats
+
+    def evaluate(self) -> tuple[Floats, Floats]:
+        """Estimates and standard errors."""
+        solution = self.fit.solution
+        estimates = self.rows @ solution.coefficients[:, 0] + self.offsets
+        estimates[~solution.can_estimate(self.rows)] = np.nan
+        errors = self.covariance.of_combinations(np.nan_to_num(self.rows)).standard_errors()
+        return estimates, np.where(np.isnan(estimates), np.nan, errors)
+
+    def df(self, estimates: Floats) -> Floats:
+        return np.where(np.isnan(estimates), np.nan, self.fit.df_residual)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MarginalMeans(EstimateTable):
+    """What `emmeans` returns: a table, and the way to compare its rows.
+
+    >>> means = wk.emmeans(wk.lm("pulse ~ sex * time", wk.datasets.load("pulse")), "time", by="sex")
+    >>> means.pairs().to_pandas().round(3)
+             contrast sex  estimate     SE    df  t.ratio  p.value
+    0  after - before   F     7.667  4.956  20.0    1.547    0.138
+    1  after - before   M     7.000  4.956  20.0    1.412    0.173
+    """
+
+    _functions: _Functions
+    _families: Integers
+
+    def pairs(self, adjust: str = "tukey") -> EstimateTable:
+        """Every difference within each `by` group; `adjust` is "tukey", "holm", "bonferroni" or "none"."""
+        require_choice("adjust", adjust, _ADJUSTMENTS)
+        means, fit = self._functions, self._functions.fit
+        families = [np.flatnonzero(self._families == family) for family in np.unique(self._families)]
+        counts = [math.comb(len(family), 2) for family in families]
+        if not any(counts):
+            raise ModelError("there is only one mean, so there is nothing to compare; give values with at=")
+        fit.blueprint.require_memory(4 * sum(counts) * fit.blueprint.width, f"{sum(counts):,} pairs", "narrow at=")
+        first, second = np.array([pair for family in families for pair in combinations(family, 2)]).T
+        rows, offsets = means.rows[first] - means.rows[second], means.offsets[first] - means.offsets[second]
+        differences = _Functions(fit, means.covariance, rows, offsets)
+        estimates, errors = differences.evaluate()
+        with np.errstate(all="ignore"):
+            t = estimates / errors
+        p = np.concatenate([_adjusted(part, adjust, fit.df_residual) for part in np.split(t, np.cumsum(counts)[:-1])])
+        names = self._row_names()
+        labels = {"contrast": [f"{names[one]} - {names[other]}" for one, other in zip(first, second, strict=True)]}
+        columns = {"estimate": estimates, "SE": errors, "df": differences.df(estimates), "t.ratio": t, "p.value": p}
+        notes = [*self.notes[:-1], *_adjustment_note(adjust, int(np.isfinite(t[: counts[0]]).sum()))]
+        return EstimateTable(
+            labels | {name: [self.labels[name][at] for at in first] for name in self.by}, self.by, columns, notes
+        )
+
+    def _row_names(self) -> list[str]:
+        """As in emmeans: a level that is a number follows its factor's name, and one with a sign is enclosed."""
+        parts = [
+            [name + text for text in texts] if pd.to_numeric(pd.Series(texts), errors="coerce").notna().all() else texts
+            for name in self.labels
+            if name not in self.by and (texts := self.spelled(name))
+        ]
+        names = [" ".join(row) for row in zip(*parts, strict=True)]
+        return [f"({name})" if set(name) & set("-+*/") else name for name in names]
+
+
+def _family_size(tests: int) -> float:
+    """The number of means that have this many pairs."""
+    return (1 + math.sqrt(1 + 8 * tests)) / 2
+
+
+def _tukey(t: Floats, df: int) -> Floats:
+    return studentized_range_tail(math.sqrt(2) * abs(t), _family_size(len(t)), df)
+
+
+def _holm(t: Floats, df: int) -> Floats:
+    p = t_tails(t, df)
+    order = np.argsort(p)
+    p[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    return p
+
+
+_ADJUSTMENTS: dict[str, Callable[[Floats, int], Floats]] = {
+    "tukey": _tukey,
+    "holm": _holm,
+    "bonferroni": lambda t, df: len(t) * t_tails(t, df),
+    "none": t_tails,
+}
+
+
+def _adjusted(t: Floats, adjust: str, df: int) -> Floats:
+    """Differences that are not estimable do not count towards the family."""
+    p, counts = np.full(len(t), np.nan), ~np.isnan(t)
+    p[counts] = np.minimum(_ADJUSTMENTS[adjust if counts.sum() > 1 else "none"](t[counts], df), 1)
+    return p
+
+
+def _adjustment_note(adjust: str, tests: int) -> list[str]:
+    if adjust == "none" or tests < 2:
+        return []
+    family = f"comparing a family of {_family_size(tests):.3g} estimates" if adjust == "tukey" else f"{tests} tests"
+    return [f"P value adjustment: {adjust} method for {family}"]

@@ -1,0 +1,105 @@
+"""Typical values of the data columns behind a fit: a factor's levels, and a number's mean."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...modelframe.arrays import AnyArray, Floats
+from ...modelframe.blueprint import Blueprint
+from ...modelframe.data.kinds import conformed
+from ...modelframe.levels import LevelCensus
+from ...modelframe.predictors import Classifier
+from ...modelframe.request import variable_from
+from ...modelframe.values import TRUTH_LEVELS, Factor, Logical, Numeric, Value, as_factor, matrix_of, picked
+from ..rows import Part
+from ..state import Fit
+
+
+def data_keys(blueprint: Blueprint) -> dict[str, str]:
+    """For each data column that the terms and offsets read, its key in what was learned."""
+    keys = blueprint.column_keys([*blueprint.model.predictors, *blueprint.offsets])
+    return {blueprint.learned.columns[key].name: key for key in keys}
+
+
+def kept_column(part: Part, blueprint: Blueprint, key: str) -> Value:
+    column = blueprint.learned.columns[key]
+    value = conformed(part.column(variable_from(key), column.name), column.kind)
+    return value if part.frame.kept is None else picked(value, part.frame.kept)
+
+
+def discrete_columns(blueprint: Blueprint) -> set[str]:
+    """Those that are factors or logical, or that the formula turns into factors."""
+    factors = [
+        variable
+        for variable, predictor in blueprint.predictors.items()
+        if isinstance(predictor, Classifier) and predictor.levels != TRUTH_LEVELS
+    ]
+    kinds = ("text", "factor", "ordered", "logical")
+    declared = (column.name for column in blueprint.learned.columns.values() if column.kind in kinds)
+    return {*declared, *blueprint.required_columns(factors)}
+
+
+def reference_values(fit: Fit, skip: Collection[str] = ()) -> dict[str, Value]:
+    """By column name, a value with a row for each level; for a number, its mean, or its values if it has just two.
+
+    They can be given to `predict` as columns.
+    """
+    blueprint = fit.blueprint
+    keys = {name: key for name, key in data_keys(blueprint).items() if name not in skip}
+    discrete = discrete_columns(blueprint)
+
+    def tally(part: Part) -> dict[str, _Tally]:
+        return {name: _Tally.of(kept_column(part, blueprint, key), name in discrete) for name, key in keys.items()}
+
+    def merge(first: Mapping[str, _Tally], second: Mapping[str, _Tally]) -> dict[str, _Tally]:
+        return {name: first[name].merge(second[name]) for name in keys}
+
+    tallies = fit.rows("finding typical values").reduce(tally, merge) if keys else {}
+    return {name: tallies[name].finish(name in discrete) for name in keys}
+
+
+@dataclass(frozen=True, slots=True)
+class _Tally:
+    prototype: Value
+    levels: LevelCensus | None = None
+    distinct: AnyArray | None = None
+    """All of them for a discrete number; for another, enough to tell whether there are more than two."""
+    total: Floats | float = 0.0
+    count: int = 0
+
+    @classmethod
+    def of(cls, value: Value, is_discrete: bool) -> _Tally:
+        prototype = picked(value, np.arange(0))
+        if not isinstance(value, Numeric):
+            return cls(prototype, LevelCensus.of(as_factor(value)))
+        present = value.stored[~value.missing]
+        distinct = None
+        if present.ndim == 1:
+            distinct = np.unique(present[:64])
+            distinct = np.unique(present) if is_discrete or len(distinct) <= 2 else distinct
+        kept = distinct if is_discrete or distinct is None else distinct[:3]
+        return cls(prototype, None, kept, present.sum(axis=0, dtype=np.float64), len(present))
+
+    def merge(self, other: _Tally) -> _Tally:
+        if self.levels and other.levels:
+            return _Tally(self.prototype, self.levels.merge(other.levels))
+        if not (self.count and other.count):
+            return self if self.count else other
+        distinct = (
+            None if self.distinct is None or other.distinct is None else np.union1d(self.distinct, other.distinct)
+        )
+        return _Tally(self.prototype, None, distinct, self.total + other.total, self.count + other.count)
+
+    def finish(self, is_discrete: bool) -> Value:
+        if isinstance(self.prototype, Numeric):
+            if self.distinct is not None and (is_discrete or len(self.distinct) <= 2):
+                return Numeric(self.distinct, unit=self.prototype.unit)
+            mean = np.array([self.total / (self.count or np.nan)])
+            return matrix_of(mean, self.prototype.names) if mean.ndim == 2 else Numeric(mean, unit=self.prototype.unit)
+        levels = self.levels.in_use() if self.levels else ()
+        if isinstance(self.prototype, Logical):
+            return Logical.of(np.array(levels) == "TRUE")
+        return Factor(np.arange(len(levels)), levels)
