@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # An editable install of this layout links each file, so it is repeated when the list of files changes.
 FILES := $(shell find *.py datasets fit formula grammar integrations modelframe testing -type f ! -name '*.pyc' | sort | cksum | cut -d' ' -f1)
 
-.PHONY: demo test lint test-r record-r bench
+.PHONY: demo test lint test-r record-r images bench
 
 demo: $(VENV)/core-$(FILES)
 	$(BIN)/python examples/birthweight.py
@@ -24,6 +24,9 @@ test-r: $(VENV)/test-$(FILES)
 
 record-r:
 	LC_COLLATE=C Rscript tests/r/record.R
+
+images: $(VENV)/test-$(FILES)
+	$(BIN)/python tests/pages.py
 
 bench: $(VENV)/bench-$(FILES)
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python benchmarks/run.py --report

@@ -7,10 +7,13 @@ from .fit.inference.collinearity import vif
 from .fit.inference.covariance import confint, vcov
 from .fit.inference.influence import cooks_distance, covratio, dfbetas, dffits, hatvalues, rstandard, rstudent
 from .fit.inference.likelihood import aic, bic, log_lik
+from .fit.inference.means import MarginalMeans, emmeans
 from .fit.inference.prediction import predict
 from .fit.inference.summary import Summary, summary
 from .fit.inference.wald import linear_hypothesis
 from .fit.model import LinearModel, lm
+from .fit.plots.curves import plot_fit
+from .fit.plots.diagnostics import plot
 from .fit.problem import Backend, Problem
 from .fit.refit import update
 from .fit.report.table import Table
@@ -28,6 +31,7 @@ __all__ = [
     "FormulaError",
     "LimitError",
     "LinearModel",
+    "MarginalMeans",
     "MissingExtraError",
     "ModelError",
     "ModelMatrix",
@@ -48,12 +52,15 @@ __all__ = [
     "dfbetas",
     "dffits",
     "drop1",
+    "emmeans",
     "hatvalues",
     "linear_hypothesis",
     "lm",
     "log_lik",
     "model_frame",
     "model_matrix",
+    "plot",
+    "plot_fit",
     "predict",
     "rstandard",
     "rstudent",

@@ -166,4 +166,4 @@ def _typical_rows(frame: Frame) -> slice | Integers:
     totals = np.cumsum(frame.weights[::step] if frame.kept is None else frame.weights[frame.kept[::step]])
     if not totals[-1:].any():
         return slice(0)
-    return step * np.searchsorted(totals, totals[-1] * (np.arange(0.5, _SAMPLE) / _SAMPLE))
+    return np.asarray(step * np.searchsorted(totals, totals[-1] * (np.arange(0.5, _SAMPLE) / _SAMPLE)))

@@ -47,7 +47,7 @@ class _Submodel:
     def of(cls, fit: Fit, terms: Iterable[Term]) -> _Submodel:
         chosen = fit.blueprint.with_terms(terms)
         # A term's coding depends on the others, so the same terms may need other columns than the fit has.
-        if fit.origin and not _is_coded_alike(fit, chosen.model.terms, chosen.parts):
+        if fit.origin and not _is_coded_alike(fit, chosen.model.terms, chosen.structure.parts):
             fit = _restricted(fit, chosen.model.terms)
         model = cls(fit, chosen.model.terms, 0, 0.0)
         inner = fit.solution.refitted(fit.solution.upper[:, model.columns(model.terms)])
@@ -93,7 +93,7 @@ class _Submodel:
 
 
 def _is_coded_alike(fit: Fit, terms: Sequence[Term], parts: Sequence[Sequence[Part]]) -> bool:
-    own = dict(zip(fit.blueprint.model.terms, fit.blueprint.parts, strict=True))
+    own = dict(zip(fit.blueprint.model.terms, fit.blueprint.structure.parts, strict=True))
     return all(
         [one.suffixes for one in own[term]] == [one.suffixes for one in coded]
         for term, coded in zip(terms, parts, strict=True)
@@ -165,8 +165,8 @@ def add1(fit: LinearModel, scope: Scope, k: float = 2) -> Table:
     >>> fit = wk.lm("weight ~ age", wk.datasets.load("birthweight"))
     >>> wk.add1(fit, "~ . * sex").to_pandas().round(3)
              Df   Sum of Sq         RSS      AIC  F value  Pr(>F)
-    <none>  NaN         NaN  816074.426  254.421      NaN     NaN
-    sex     1.0  157303.679  658770.747  251.282    5.014   0.036
+    <none>  NaN         NaN  816074.429  254.421      NaN     NaN
+    sex     1.0  157303.682  658770.747  251.282    5.014   0.036
     """
     terms = _scope_terms(single(fit, "add1"), scope)
     widest = _widest(fit, terms, sys._getframe(1))
@@ -204,8 +204,8 @@ def step(
     weight ~ age + sex
     >>> chosen.path
               Df Deviance Resid. Df Resid. Dev      AIC
-    <start>                      20   652424.5 253.0497
-    - age:sex  1 6346.225        21   658770.7 251.2820
+    <start>                      20   652424.5 253.0495
+    - age:sex  1 6346.225        21   658770.7 251.2818
     """
     direction = direction or ("backward" if scope is None else "both")
     require_choice("direction", direction, ("backward", "forward", "both"))

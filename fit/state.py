@@ -117,7 +117,7 @@ class Fit:
     def coefficients(self) -> Any:
         """A Series, with NaN where aliased; a DataFrame for several responses."""
         values = self.solution.with_aliased(self.solution.coefficients)
-        return self.response_layout.table(values, pd.Index(self.blueprint.columns))
+        return self.response_layout.table(values, self.blueprint.column_index())
 
     @property
     def fitted_values(self) -> Any:

@@ -14,7 +14,7 @@ from .algebra import expand, is_dot
 from .terms import Terms
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class _Parsed:
     sides: Sides
     text: str
@@ -99,7 +99,12 @@ class Formula:
 def terms_of(formula: Formula, columns: Callable[[], Sequence[str]] | None = None) -> Terms:
     """The formula's terms. `columns` is asked what `.` stands for, if the formula has one."""
     parsed = formula._parsed
-    return expand(parsed.sides, columns())[0] if parsed.has_dot and columns else parsed.model
+    return _with_columns(parsed, tuple(columns())) if parsed.has_dot and columns else parsed.model
+
+
+@lru_cache(maxsize=32)
+def _with_columns(parsed: _Parsed, columns: tuple[str, ...]) -> Terms:
+    return expand(parsed.sides, columns)[0]
 
 
 def _filled(template: Node | None, filling: Node | None, enclose: bool = False) -> str:

@@ -20,6 +20,9 @@ class Variable:
     label: str = field(compare=False)
     node: Node = field(compare=False, repr=False)
 
+    def __hash__(self) -> int:
+        return hash(self.text)
+
     @classmethod
     def of(cls, node: Node) -> Variable:
         return cls(deparse(node, exact=True), deparse(node), node)
@@ -51,7 +54,7 @@ def contains(outer: Term, inner: Term) -> bool:
     return len(inner) < len(outer) and set(inner) < set(outer)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Terms:
     """A formula with its operators multiplied out."""
 

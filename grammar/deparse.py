@@ -13,7 +13,7 @@ _UNSPACED = frozenset({"/", "^", ":", "%%", "%/%"})
 
 def deparse(node: Node, exact: bool = False) -> str:
     """R rounds numbers to 15 digits. With `exact` they keep all, so that the text parses back to `node`."""
-    return spell_name(node.text) if isinstance(node, Name) else descend(partial(_spell, exact=exact), node)
+    return descend(partial(_spell, exact=exact), node)
 
 
 def _spell(node: Node, exact: bool) -> Generator[Node, str, str]:

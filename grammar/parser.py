@@ -42,7 +42,7 @@ def _parse(source: str, start: str) -> Any:
         for token in parser.iter_parse():
             if len(stack) > MAX_NESTING and _nesting(stack) > MAX_NESTING:
                 raise LimitError(_span(token).point(f"the formula is nested more than {MAX_NESTING} levels deep"))
-        return parser.feed_eof()
+        return parser.feed_token(Token("$END", ""))
     except UnexpectedCharacters as error:
         at, expected = error.pos_in_stream, error.allowed
     except UnexpectedToken as error:

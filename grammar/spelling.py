@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 KEYWORDS = frozenset({"TRUE", "FALSE", "NA", "NULL", "NaN", "Inf"})
 _RESERVED = KEYWORDS | {"if", "else", "repeat", "while", "function", "for", "next", "break", "in"}
@@ -72,5 +73,6 @@ def _unescape(match: re.Match[str]) -> str:
     return chr(int(code[1:], 16)) if len(code) > 1 else _CONTROLS.get(code, code)
 
 
+@lru_cache(maxsize=4096)
 def spell_name(text: str) -> str:
     return text if _PLAIN_NAME.fullmatch(text) and text not in _RESERVED else quote(text, "`")

@@ -2,33 +2,28 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate, pairwise
 
 import numpy as np
+import pandas as pd
 
 from ..errors import DataError, LimitError
 from ..formula.terms import Term, Terms, Variable
 from ..grammar.deparse import deparse
 from ..grammar.tree import Call, Member, Name, Node, children, quoted_name
 from .arrays import AnyArray, Integers, require_memory
-from .coding import Part, code_terms, column_names, made_unique
-from .contrasts import Coding
+from .coding import made_unique
 from .learning import Learned
 from .levels import codes_among, known_codes
 from .matrix.frame import Frame
-from .matrix.plan import Plan, Strip, term_strips
+from .matrix.plan import Plan
 from .predictors import Covariate, Predictor, learn_levels, learn_predictors
 from .request import Request, remembered
 from .sample import Sample, Survey
+from .structure import Structure, structure_of
 from .values import Factor, Numeric, RowError, Value, as_factor, as_numeric
-
-MAX_COLUMNS = 10_000_000
-MAX_NUMERIC_COLUMNS = 100_000
-INTERCEPT = "(Intercept)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +44,8 @@ class Blueprint:
     def learn(cls, request: Request, values: Mapping[Variable, Value], survey: Survey, learned: Learned) -> Blueprint:
         """`values` show each variable's type, and need not have rows."""
         survey.require_rows()
-        model, names, levels = request.terms, (), None
+        model, levels = request.terms, None
+        names: tuple[str, ...] = ()
         predictors = learn_predictors({key: values[key] for key in model.predictors}, survey, request.contrasts)
         if model.response:
             response = values[model.response]
@@ -62,20 +58,28 @@ class Blueprint:
         return replace(self, model=model, predictors={key: self.predictors[key] for key in model.predictors})
 
     @cached_property
-    def parts(self) -> list[tuple[Part, ...]]:
-        return code_terms(self.model, self.predictors)
+    def structure(self) -> Structure:
+        return structure_of(self.model, self.predictors)
 
-    @cached_property
+    @property
     def spans(self) -> list[range]:
-        """The columns of each term."""
-        widths = [math.prod(len(part.suffixes) for part in parts) for parts in self.parts]
-        if sum(widths) > MAX_COLUMNS:
-            raise self._too_wide(widths, f"{MAX_COLUMNS:,} columns")
-        return [range(*ends) for ends in pairwise(accumulate(widths, initial=int(self.model.intercept)))]
+        return self.structure.spans
 
     @property
     def width(self) -> int:
-        return self.spans[-1].stop if self.spans else int(self.model.intercept)
+        return self.structure.width
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.structure.columns
+
+    @property
+    def plan(self) -> Plan:
+        return self.structure.plan
+
+    def column_index(self) -> pd.Index[str]:
+        """A view, because a user may name the index of one table without meaning that of all."""
+        return self.structure.index.view()
 
     def require_memory(self, floats: float, what: str, advice: str) -> None:
         try:
@@ -87,39 +91,6 @@ class Blueprint:
         widths = dict(zip(self.model.labels, map(len, self.spans), strict=True)) or {"1": 1}
         label = max(widths, key=widths.__getitem__)
         return f"the term {label} has {widths[label]:,} of the {self.width:,} columns"
-
-    def _too_wide(self, widths: list[int], limit: str) -> LimitError:
-        label = self.model.labels[widths.index(max(widths))]
-        return LimitError(f"the term {label} would have {max(widths):,} columns; the limit for a design is {limit}")
-
-    @cached_property
-    def columns(self) -> tuple[str, ...]:
-        names = [INTERCEPT] * self.model.intercept
-        for term, parts, _ in zip(self.model.terms, self.parts, self.spans, strict=True):
-            names += column_names(term, parts)
-        return made_unique(names)
-
-    @cached_property
-    def plan(self) -> Plan:
-        spans = self.spans
-        products = [math.prod(len(p.suffixes) for p in parts if isinstance(p, Covariate)) for parts in self.parts]
-        if sum(products) > MAX_NUMERIC_COLUMNS:
-            raise self._too_wide(products, f"{MAX_NUMERIC_COLUMNS:,} products of numeric columns")
-        numbers: dict[Variable, range] = {}
-        codes: dict[Variable, int] = {}
-        count, level_counts = 0, []
-        for variable, predictor in self.predictors.items():
-            if isinstance(predictor, Covariate):
-                numbers[variable] = range(count, count := count + len(predictor.suffixes))
-            else:
-                codes[variable] = len(level_counts)
-                level_counts.append(len(predictor.levels))
-        strips = [Strip(range(1))] * self.model.intercept
-        for term, parts, span in zip(self.model.terms, self.parts, spans, strict=True):
-            pairs = zip(term, parts, strict=True)
-            sources = [(codes[key], part) if isinstance(part, Coding) else numbers[key] for key, part in pairs]
-            strips += term_strips(span.start, sources)
-        return Plan(tuple(strips), self.width, tuple(level_counts))
 
     def frame(self, sample: Sample, is_new: bool = False) -> Frame:
         """The sample in the order that the plan reads it. New rows are checked against what was learned."""

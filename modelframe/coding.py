@@ -13,7 +13,7 @@ from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 from ..formula.terms import Term, Terms, Variable
-from .contrasts import DUMMIES, Coding
+from .contrasts import Coding
 from .predictors import Classifier, Covariate, Predictor
 
 Part: TypeAlias = Coding | Covariate
@@ -34,7 +34,7 @@ def code_terms(terms: Terms, predictors: Mapping[Variable, Predictor]) -> list[t
                 parts.append(predictor)
                 continue
             has_margin = not needs_constant and earlier.span(numbers, factors - {variable})
-            parts.append((predictor.contrast if has_margin else DUMMIES).coding(predictor.levels))
+            parts.append(predictor.contrasts if has_margin else predictor.dummies)
             needs_constant = False
         earlier.add(numbers, factors)
         coded.append(tuple(parts))
@@ -58,7 +58,8 @@ class _Margins:
             return False
         if not factors or factors in self.terms[numbers]:
             return True
-        return any(map(factors.issubset, min((self.holding[numbers, factor] for factor in factors), key=len)))
+        fewest = min((self.holding[numbers, factor] for factor in factors), key=len)
+        return any(map(factors.issubset, fewest))
 
 
 def column_names(term: Term, parts: Sequence[Part]) -> list[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -84,17 +84,19 @@ class Contrast:
         rows = tuple(map(tuple, matrix.reshape(len(matrix), -1).tolist()))
         return cls("custom", rows, None if suffixes is None else tuple(suffixes))
 
+    def require_fit(self, levels: tuple[str, ...]) -> None:
+        if self.matrix is not None and len(self.matrix) != len(levels):
+            raise DataError(f"the contrast matrix has {len(self.matrix)} rows, but the levels are {listing(levels)}")
+        if self.name == "contr.poly" and len(levels) > MAX_POLYNOMIAL_LEVELS:
+            raise LimitError(
+                f"contr.poly takes at most {MAX_POLYNOMIAL_LEVELS} levels, not {len(levels):,}; use contr.treatment"
+            )
+        if self.name == "contr.helmert":
+            require_memory(4 * len(levels) ** 2, f"contr.helmert for {len(levels):,} levels")
+
     def coding(self, levels: tuple[str, ...]) -> Coding:
-        return _coding(self, levels)
-
-
-@lru_cache(maxsize=64)
-def _coding(contrast: Contrast, levels: tuple[str, ...]) -> Coding:
-    if contrast.matrix is None:
-        return _NAMED[contrast.name](levels)
-    if len(contrast.matrix) != len(levels):
-        raise DataError(f"the contrast matrix has {len(contrast.matrix)} rows, but the levels are {listing(levels)}")
-    return Coding.of(np.array(contrast.matrix), contrast.suffixes)
+        self.require_fit(levels)
+        return _NAMED[self.name](levels) if self.matrix is None else Coding.of(np.array(self.matrix), self.suffixes)
 
 
 ContrastSpec: TypeAlias = "str | ArrayLike | Callable[[tuple[str, ...]], Any]"
@@ -143,15 +145,12 @@ def _sum_to_zero(levels: tuple[str, ...]) -> Coding:
 
 
 def _helmert(levels: tuple[str, ...]) -> Coding:
-    require_memory(4 * len(levels) ** 2, f"contr.helmert for {len(levels):,} levels")
     level, column = np.arange(len(levels))[:, None], np.arange(1.0, len(levels))
     return Coding.of(np.where(level < column, -1.0, np.where(level == column, column, 0.0)))
 
 
 def _polynomial(levels: tuple[str, ...]) -> Coding:
     count = len(levels)
-    if count > MAX_POLYNOMIAL_LEVELS:
-        raise LimitError(f"contr.poly takes at most {MAX_POLYNOMIAL_LEVELS} levels, not {count:,}; use contr.treatment")
     scores = np.arange(count) - (count - 1) / 2
     basis = np.full((count, count), count**-0.5)
     for degree in range(1, count):
@@ -169,7 +168,6 @@ _NAMED: dict[str, Callable[[tuple[str, ...]], Coding]] = {
     "contr.helmert": _helmert,
     "contr.poly": _polynomial,
     "contr.SAS": lambda levels: indicators(levels, omit=len(levels) - 1),
-    "dummies": indicators,
 }
 
-TREATMENT, SUM, POLYNOMIAL, DUMMIES = map(Contrast, ("contr.treatment", "contr.sum", "contr.poly", "dummies"))
+TREATMENT, SUM, POLYNOMIAL = map(Contrast, ("contr.treatment", "contr.sum", "contr.poly"))

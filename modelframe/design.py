@@ -81,7 +81,7 @@ class Design:
     @property
     def contrasts(self) -> dict[str, pd.DataFrame]:
         """The contrast matrix of each factor, with a row for each level."""
-        codings = {name: (one.levels, one.contrast.coding(one.levels)) for name, one in self._factors().items()}
+        codings = {name: (one.levels, one.contrasts) for name, one in self._factors().items()}
         return {
             name: pd.DataFrame(coding.matrix.copy(), pd.Index(levels), pd.Index(coding.suffixes))
             for name, (levels, coding) in codings.items()
@@ -182,11 +182,14 @@ class ModelMatrix:
 
     def to_pandas(self) -> pd.DataFrame:
         """`X` on the data's index. A sparse matrix gives sparse columns."""
-        index, columns = self._pairing.labels(self._kept), pd.Index(self.columns)
+        index, columns = self._pairing.labels(self._kept), self.design.blueprint.column_index()
         if isinstance(self.X, np.ndarray):
             return pd.DataFrame(self.X, index, columns, copy=False)
-        parts = {name: pd.arrays.SparseArray.from_spmatrix(self.X[:, [at]]) for at, name in enumerate(columns)}
-        return pd.DataFrame(parts, index)
+        # Column by column, because pandas fills a whole sparse frame with NaN instead of zero.
+        sparse_column: Any = pd.arrays.SparseArray
+        return pd.DataFrame(
+            {name: sparse_column.from_spmatrix(self.X[:, [at]]) for at, name in enumerate(columns)}, index
+        )
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> AnyArray:
         return np.array(self.X if isinstance(self.X, np.ndarray) else self.X.toarray(), dtype, copy=copy)

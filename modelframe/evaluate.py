@@ -15,6 +15,7 @@ import numpy as np
 from ..errors import DataError, FormulaError, WilkinsonError, did_you_mean, listing
 from ..formula.terms import Variable
 from ..grammar.deparse import deparse
+from ..grammar.spelling import spell_name
 from ..grammar.tree import Call, Chain, Group, Keyword, Member, Name, Node, Number, String, Unary, descend, quoted_name
 from .data.kinds import conformed
 from .functions.custom import CustomCall, Operand, is_function
@@ -32,6 +33,7 @@ _KEYWORDS: dict[str, Value] = {
     "NaN": Numeric(np.array(np.nan)),
     "Inf": Numeric(np.array(np.inf)),
 }
+_NOTHING = Learned()
 _SETTINGS = (Mode.SETTING, Mode.CONTRAST)
 
 
@@ -62,8 +64,7 @@ _Visit: TypeAlias = Generator[_Task, _Result, _Result]
 
 
 class Evaluator:
-    def __init__(self, scope: Scope, phase: Phase, known: Learned | None = None) -> None:
-        known = known or Learned()
+    def __init__(self, scope: Scope, phase: Phase, known: Learned = _NOTHING) -> None:
         self.scope, self.phase = scope, phase
         self.columns, self.constants, self.states = dict(known.columns), dict(known.constants), dict(known.states)
         self.functions, self.row_dependent = dict(known.functions), set(known.row_dependent)
@@ -127,7 +128,7 @@ class Evaluator:
             raise self.located(error, node) from error.__cause__
 
     def _read(self, node: Name | Member, mode: Mode) -> Found:
-        key = deparse(node)
+        key = spell_name(node.text) if isinstance(node, Name) else deparse(node)
         if key in self.constants and (mode in _SETTINGS or key not in self.columns):
             return Found(self.constants[key], False)
         if mode is Mode.CONTRAST and isinstance(node, Name) and not self.scope.has_constant(node.text):

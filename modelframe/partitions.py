@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any, TypeVar
 
-import dask
 import pandas as pd
+from dask.delayed import delayed
 
 from ..errors import DataError, WilkinsonError
 from ..formula.terms import Variable
@@ -31,8 +31,8 @@ class Partitions:
     def of(cls, data: Any, variables: Iterable[Variable]) -> Partitions:
         table = as_table(prototype(data))
         nodes = (quoted_name(node) or node for variable in variables for node in walk(variable.node))
-        names = dict.fromkeys(node.text if isinstance(node, Name) else getattr(node, "column", None) for node in nodes)
-        keys = [table.keys_by_name[name] for name in names if name in table]
+        names = dict.fromkeys(node.text if isinstance(node, Name) else getattr(node, "column", "") for node in nodes)
+        keys = [data.columns[table.keys_by_name[name]] for name in names if name in table]
         # With no columns at all, some readers would lose count of the rows.
         return cls(data[keys or list(data.columns[:1])])
 
@@ -43,14 +43,15 @@ class Partitions:
         if any(other.frame.npartitions != self.frame.npartitions for other in beside):
             raise DataError("the Dask DataFrames are partitioned differently, so their rows cannot be paired")
         # Wrapped once, so that the graph holds one copy of what the functions carry.
-        on_partition = dask.delayed(partial(_naming_partition, work), traverse=False)
-        merge_all = dask.delayed(partial(_merged, merge), traverse=False)
-        partitions = zip(*(one.frame.to_delayed() for one in (self, *beside)), strict=True)
-        results = [dask.delayed(_call)(on_partition, number, *parts) for number, parts in enumerate(partitions)]
+        on_partition = delayed(partial(_naming_partition, work), traverse=False)
+        merge_all = delayed(partial(_merged, merge), traverse=False)
+        # Full optimization may fuse small files, and then partitions would not be those that the user knows.
+        partitions = zip(
+            *(one.frame.simplify().to_delayed(optimize_graph=False) for one in (self, *beside)), strict=True
+        )
+        results = [delayed(_call)(on_partition, number, *parts) for number, parts in enumerate(partitions)]
         while len(results) > 1:
-            results = [
-                dask.delayed(_call)(merge_all, *results[at : at + _FAN_IN]) for at in range(0, len(results), _FAN_IN)
-            ]
+            results = [delayed(_call)(merge_all, *results[at : at + _FAN_IN]) for at in range(0, len(results), _FAN_IN)]
         result: Result = results[0].compute()
         return result
 

@@ -54,7 +54,7 @@ class _Findings:
     @classmethod
     def of(cls, recipe: Recipe, partition: pd.DataFrame) -> _Findings:
         evaluator, sample = recipe.evaluate(partition)
-        return cls(evaluator.summaries, sample and Survey.of(sample))
+        return cls(evaluator.summaries, Survey.of(sample) if sample else None)
 
     def merge(self, other: _Findings) -> _Findings:
         summaries = {key: summary.merge(other.summaries[key]) for key, summary in self.summaries.items()}

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 from ..errors import DataError, FormulaError, WilkinsonError, did_you_mean, listing, warn
 from ..formula.terms import Variable
-from .contrasts import POLYNOMIAL, TREATMENT, Contrast, ContrastSpec, contrast_from
+from .contrasts import POLYNOMIAL, TREATMENT, Coding, Contrast, ContrastSpec, contrast_from, indicators
 from .levels import misread_number
 from .request import Contrasts, variable_from
 from .sample import Survey
@@ -20,13 +21,23 @@ class Covariate:
     suffixes: tuple[str, ...] = ("",)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Classifier:
     levels: tuple[str, ...]
     contrast: Contrast
 
+    @cached_property
+    def contrasts(self) -> Coding:
+        return self.contrast.coding(self.levels)
+
+    @cached_property
+    def dummies(self) -> Coding:
+        return indicators(self.levels)
+
 
 Predictor: TypeAlias = Covariate | Classifier
+
+_ONE_COLUMN = Covariate()
 
 
 def learn_predictors(
@@ -34,7 +45,7 @@ def learn_predictors(
 ) -> dict[Variable, Predictor]:
     asked = _asked_contrasts(values, contrasts)
     return {
-        variable: Covariate(value.suffixes)
+        variable: (_ONE_COLUMN if len(value.shape) == 1 else Covariate(value.suffixes))
         if isinstance(value, Numeric)
         else _classifier(
             variable, value, survey, asked.get(variable), contrasts if isinstance(contrasts, str) else None
@@ -72,7 +83,7 @@ def _classifier(
             warn(f"{variable.label} has lost levels, so as in R its own contrast is dropped; use contrasts= instead")
     try:
         contrast = contrast if asked is None else contrast_from(asked, levels)
-        contrast.coding(levels)
+        contrast.require_fit(levels)
     except WilkinsonError as error:
         raise type(error)(f"contrast for {variable.label}: {error}") from None
     return Classifier(levels, contrast)

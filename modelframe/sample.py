@@ -123,12 +123,12 @@ def _chosen(subset: Value | None) -> Mask | None:
 
 
 def _is_suspect(value: Value) -> bool:
-    """Whether there may be a missing or infinite value. One sum is the quickest way to see that there is none."""
+    """Whether a value may be missing or infinite. A sum of squares is the quickest way to see that none is."""
     if not isinstance(value, Numeric):
         return bool(value.codes.min(initial=0) < 0)
     if value.stored.dtype.kind != "f":
         return value.gaps is not None
-    return not math.isfinite(np.einsum(value.stored, range(value.stored.ndim), ()))
+    return not math.isfinite(np.vdot(flat := value.stored.ravel("K"), flat))
 
 
 def _kept(scope: Scope, chosen: Mask | None, gaps: Mapping[str, Mask], na_action: str) -> Mask | None:

@@ -176,7 +176,8 @@ class Scope:
             raise DataError(f"$ reads a column of a table, but {node.table!r} is a {type(source).__name__}")
         if node.column not in (table := as_table(source)):
             raise _unknown(node.column, list(table))
-        return table[node.column]
+        column = table[node.column]
+        return column if table.index is None else pd.Series(column, table.index, copy=False)
 
 
 def _unknown(name: str, known: list[str]) -> DataError:

@@ -53,7 +53,7 @@ class Numeric:
     @property
     def missing(self) -> Mask:
         missing: Mask = np.isnan(self.stored) if self.gaps is None else self.gaps
-        return missing.any(axis=1) if missing.ndim == 2 else missing
+        return np.asarray(missing.any(axis=1)) if missing.ndim == 2 else missing
 
     @property
     def columns(self) -> list[AnyArray]:
@@ -118,7 +118,7 @@ class Factor:
 
 Value: TypeAlias = Numeric | Logical | Factor
 
-TRUTH_LEVELS = ("FALSE", "TRUE")
+TRUTH_LEVELS: tuple[str, ...] = ("FALSE", "TRUE")
 
 
 def matrix_of(values: AnyArray, names: tuple[str, ...] | None = None) -> Numeric:

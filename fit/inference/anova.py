@@ -8,7 +8,8 @@ import numpy as np
 
 from ...errors import ModelError, require_choice
 from ...formula.terms import contains
-from ...modelframe.blueprint import INTERCEPT, Blueprint
+from ...modelframe.blueprint import Blueprint
+from ...modelframe.structure import INTERCEPT
 from ..report.table import Table
 from ..solve.solution import Solution
 from ..state import Fit, single

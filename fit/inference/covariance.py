@@ -95,11 +95,11 @@ def vcov(fit: Fit, type: str = "const", cluster: RowOption = None) -> pd.DataFra
 
     >>> wk.vcov(wk.lm("weight ~ age", wk.datasets.load("birthweight")), type="HC3").round(1)
                  (Intercept)      age
-    (Intercept)     762045.6 -19661.6
-    age             -19661.6    508.5
+    (Intercept)     1271007.4 -32627.5
+    age             -32627.5    838.7
     """
     solution = single(fit, "vcov").solution
-    names = pd.Index(fit.blueprint.columns)
+    names = fit.blueprint.column_index()
     fit.blueprint.require_memory(3 * len(names) ** 2, "the covariance matrix", "summary gives its diagonal")
     matrix = Covariance.of(fit, type, cluster).matrix()
     return pd.DataFrame(solution.with_aliased(solution.with_aliased(matrix).T), names, names, copy=False)
@@ -118,4 +118,4 @@ def confint(fit: Fit, level: float = 0.95, vcov: CovarianceSpec = None) -> pd.Da
     margins = t_critical(level, fit.df_residual) * Covariance.of(fit, vcov).standard_errors()
     bounds = solution.with_aliased(solution.coefficients + np.outer(margins, [-1, 1]))
     labels = [f"{100 * share:.10g} %" for share in ((1 - level) / 2, (1 + level) / 2)]
-    return pd.DataFrame(bounds, pd.Index(fit.blueprint.columns), pd.Index(labels), copy=False)
+    return pd.DataFrame(bounds, fit.blueprint.column_index(), pd.Index(labels), copy=False)

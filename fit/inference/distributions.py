@@ -51,7 +51,7 @@ def studentized_range_tail(q: Floats, means: float, df: int) -> Floats:
     tails = np.array([np.exp(log_tail(np.minimum(one * np.sqrt(variances), _WIDEST))) @ chances for one in q])
     # Whatever mass the rule misses lies near s = 0, where any range is too large.
     missed = 1 - chances.sum()
-    return np.clip(tails + (missed if abs(missed) > 1e-7 else 0), 0, 1)
+    return np.asarray(np.clip(tails + (missed if abs(missed) > 1e-7 else 0), 0, 1))
 
 
 def _log_range_tail(means: float) -> Callable[[Floats], Floats]:

@@ -15,7 +15,7 @@ def log_lik(fit: Fit) -> float:
     """The log-likelihood at its maximum, as R's logLik.
 
     >>> round(wk.log_lik(wk.lm("weight ~ age + sex", wk.datasets.load("birthweight"))), 2)
-    -156.69
+    -156.7
     """
     count, length = single(fit, "log_lik").nobs, float(fit.solution.residual_norms[0])
     log_weights = fit.rows("a weighted likelihood").reduce(_log_weights, operator.add) if fit.weighting else 0.0

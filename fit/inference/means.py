@@ -78,7 +78,8 @@ def emmeans(
 
 def _names(fit: Fit, given: str | Sequence[str]) -> list[str]:
     """Data columns. A variable such as factor(n) stands for the column that it reads."""
-    blueprint, names = fit.blueprint, []
+    blueprint = fit.blueprint
+    names: list[str] = []
     known, variables = data_keys(blueprint), {variable.name: variable for variable in blueprint.predictors}
     for label in given if isinstance(given, list | tuple) else [given]:
         variable = None if str(label) in known else find_variable(str(label), variables)

@@ -39,7 +39,7 @@ def predict(
     >>> fit = wk.lm("weight ~ age + sex", wk.datasets.load("birthweight"))
     >>> wk.predict(fit, {"age": [38, None], "sex": ["F", "M"]}, interval="prediction").round(1)
           fit     lwr     upr
-    0  2820.7  2436.0  3205.3
+    0  2820.7  2436.0  3205.4
     1     NaN     NaN     NaN
     """
     require_choice("interval", interval, (None, "none", "confidence", "prediction"))

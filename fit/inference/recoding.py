@@ -20,17 +20,14 @@ def sum_to_zero(blueprint: Blueprint) -> Floats:
     if recoded.predictors == blueprint.predictors:
         return np.eye(blueprint.width)
     anchors = _anchors(blueprint)
-    change: Floats = np.linalg.lstsq(dense_block(blueprint.plan, anchors), dense_block(recoded.plan, anchors))[0]
+    change = np.linalg.lstsq(dense_block(blueprint.plan, anchors), dense_block(recoded.plan, anchors))[0]
     # What rounding leaves in place of a zero would be magnified by columns of large numbers.
     return np.where(abs(change) < 1e-11, 0, change)
 
 
 def _summed(predictor: Predictor) -> Predictor:
     """Fewer contrasts than a full set are a smaller model, and stay as they are."""
-    if (
-        isinstance(predictor, Classifier)
-        and predictor.contrast.coding(predictor.levels).width == len(predictor.levels) - 1
-    ):
+    if isinstance(predictor, Classifier) and predictor.contrasts.width == len(predictor.levels) - 1:
         return Classifier(predictor.levels, SUM)
     return predictor
 

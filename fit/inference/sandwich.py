@@ -41,7 +41,7 @@ def meat(fit: Fit, kind: str) -> Floats:
         total: Floats = np.dot(basis.T, basis)
         return total
 
-    total = fit.rows("a robust covariance").reduce(
+    total: Floats = fit.rows("a robust covariance").reduce(
         lambda part: _fold(estimate, part, add_up, operator.add), operator.add
     )
     return total * (fit.nobs / (fit.df_residual or math.nan) if kind == "HC1" else 1)
@@ -89,10 +89,10 @@ def clustered_meat(fit: Fit, kind: str, cluster: RowOption) -> Floats:
     sums = sums[sums[:, 0] > 0]
     if (count := len(sums)) < 2:
         raise DataError("cluster must divide the rows into at least two groups")
-    scores = sums[:, 1 : rank + 1]
+    scores: Floats = sums[:, 1 : rank + 1]
     if not power:
         small_sample = (fit.nobs - 1) / (fit.df_residual or math.nan) if kind == "HC1" else 1
-        return scores.T @ scores * (count / (count - 1) * small_sample)
+        return np.asarray(scores.T @ scores * (count / (count - 1) * small_sample))
     # Q'(I - QQ')^-p e = (I - Q'Q)^-p Q'e, which needs no matrix the size of the cluster.
     leverages, vectors = np.linalg.eigh(sums[:, rank + 1 :].reshape(count, rank, rank))
     if (leverages > FULL_LEVERAGE).any():
@@ -136,5 +136,4 @@ def _pooled(
 def _by_cell(cells: Integers, count: int, weights: Floats, rows: Floats) -> Floats:
     from scipy.sparse import csc_array
 
-    sums: Floats = csc_array((weights, cells, np.arange(len(cells) + 1)), shape=(count, len(cells))) @ rows
-    return sums
+    return np.asarray(csc_array((weights, cells, np.arange(len(cells) + 1)), shape=(count, len(cells))) @ rows)

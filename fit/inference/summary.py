@@ -87,14 +87,15 @@ class Summary(Printable):
     @property
     def coefficients(self) -> pd.DataFrame:
         """Estimate, Std. Error, t value and Pr(>|t|). As in R, aliased coefficients have no row."""
-        return pd.DataFrame(self._table[self._fit.solution.kept], pd.Index(self._names), _HEADINGS.copy(), copy=False)
+        return pd.DataFrame(self._table[self._fit.solution.kept], self._names, _HEADINGS.view(), copy=False)
 
     def to_pandas(self) -> pd.DataFrame:
         return self.coefficients
 
     @property
-    def _names(self) -> list[str]:
-        return [self._fit.blueprint.columns[column] for column in self._fit.solution.kept.tolist()]
+    def _names(self) -> pd.Index[str]:
+        names = self._fit.blueprint.column_index()
+        return names if self._fit.rank == len(names) else names[self._fit.solution.kept]
 
     @property
     def sigma(self) -> float:
@@ -147,7 +148,7 @@ class Summary(Printable):
         """Of the coefficients, if it was asked for."""
         if not self._shows_correlation:
             return None
-        kept, names = self._fit.solution.kept, pd.Index(self._names)
+        kept, names = self._fit.solution.kept, self._names
         with np.errstate(all="ignore"):
             scaled = Covariance(self._covariance.bread[kept] / self._table[kept, 1:2], self._covariance.meat)
         return pd.DataFrame(scaled.matrix(), names, names)
@@ -213,7 +214,7 @@ class Summary(Printable):
     def _correlation_page(self) -> Page:
         if (correlation := self.correlation) is None or len(correlation) < 2:
             return []
-        names, values = self._names, numbers.to_decimals(correlation.to_numpy(), 2) + 0.0
+        names, values = list(self._names), numbers.to_decimals(correlation.to_numpy(), 2) + 0.0
         width = 4 + (values < 0).any()
         columns = [
             [f"{values[row, column]:{width}.2f}" if row > column else "" for row in range(1, len(names))]

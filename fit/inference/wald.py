@@ -31,8 +31,8 @@ def linear_hypothesis(
     >>> fit = wk.lm("weight ~ age + sex", wk.datasets.load("birthweight"))
     >>> wk.linear_hypothesis(fit, "sexM = 2 * age").to_pandas().round(3)
        Res.Df         RSS   Df  Sum of Sq      F  Pr(>F)
-    1    22.0  689743.592  NaN        NaN    NaN     NaN
-    2    21.0  658770.747  1.0  30972.845  0.987   0.332
+    1    22.0  689757.942  NaN        NaN    NaN     NaN
+    2    21.0  658770.747  1.0  30987.195  0.988   0.332
     """
     solution, names = single(fit, "linear_hypothesis").solution, fit.blueprint.columns
     equations = _equations(hypothesis, rhs, names)

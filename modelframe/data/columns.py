@@ -33,7 +33,7 @@ from ..values import (
     picked,
     text_of,
 )
-from .text import factorize_objects, factorize_strings
+from .text import factorize_objects, factorize_strings, listed
 
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
@@ -46,17 +46,19 @@ class MixedColumnError(RowError):
 
 def read_column(column: Any) -> Value:
     """The value may share the column's memory."""
-    if isinstance(column, pd.Series | pd.Index):
+    if type(column) is np.ndarray:
+        return _from_numpy(column)
+    if isinstance(column, (pd.Series, pd.Index)):
         column = column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
     match column:
+        case pd.Categorical():
+            return _from_categorical(column)
         case Numeric() | Logical() | Factor():
             return column
         case np.ma.MaskedArray():
             return _from_masked(column)
         case np.ndarray():
             return _from_numpy(np.asarray(column))
-        case pd.Categorical():
-            return _from_categorical(column)
         case ExtensionArray():
             return _from_extension(column)
         case pd.DataFrame():
@@ -76,8 +78,10 @@ def read_column(column: Any) -> Value:
 def owned(value: Value) -> Value:
     """A value that the user cannot edit."""
     if isinstance(value, Numeric):
-        return replace(value, stored=value.stored.copy(order="F"))
-    return replace(value, codes=value.codes.copy())
+        return Numeric(value.stored.copy(order="F"), value.gaps, value.names, value.unit)
+    if isinstance(value, Logical):
+        return Logical(value.codes.copy())
+    return Factor(value.codes.copy(), value.levels, value.order, value.is_text, value.ordered, value.contrast)
 
 
 def to_pandas(value: Logical | Factor) -> Any:
@@ -130,16 +134,16 @@ def _from_times(array: AnyArray) -> Numeric:
 
 
 def _from_categorical(column: pd.Categorical[Any]) -> Factor:
-    labels = column.categories.tolist()
-    if not all(type(label) is str for label in labels):
-        labels = [_label(label) for label in labels]
-    factor = Factor.from_labels(column.codes, labels, "declared")
+    labels = listed(column.categories)
+    if set(map(type, labels)) <= {str}:
+        return Factor(column.codes, tuple(labels), ordered=bool(column.ordered))
+    factor = Factor.from_labels(column.codes, list(map(_label, labels)), "declared")
     return replace(factor, ordered=True) if column.ordered else factor
 
 
 def _from_extension(column: Any) -> Value:
     dtype = column.dtype
-    if isinstance(dtype, pd.SparseDtype):
+    if isinstance(dtype, np.dtype | pd.SparseDtype):
         return _from_numpy(np.asarray(column))
     if isinstance(dtype, pd.DatetimeTZDtype):
         return _from_times(column.tz_convert(None).to_numpy())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 
 from ...errors import DataError
+from .text import listed
 
 
 @dataclass(frozen=True, eq=False)
 class Table(Mapping[str, Any]):
-    source: Any
+    fetch: Callable[[Any], Any]
     keys_by_name: Mapping[str, Any]
-    """A column's own key may be a number, but a formula can only spell it."""
+    """What `fetch` takes for each column."""
     size: int | None = None
     """Unknown for a mapping, whose unused entries may have any length."""
     index: pd.Index[Any] | None = None
@@ -26,7 +27,7 @@ class Table(Mapping[str, Any]):
     def __getitem__(self, name: str) -> Any:
         if name in self.repeated:
             raise DataError(f"the data have more than one column named {name!r}; rename or drop one")
-        return self.source[self.keys_by_name[name]]
+        return self.fetch(self.keys_by_name[name])
 
     def __contains__(self, name: object) -> bool:
         return name in self.keys_by_name
@@ -48,11 +49,14 @@ def as_table(data: Any, detach: bool = False) -> Table:
         return data
     if isinstance(data, pd.DataFrame):
         frame = data.copy(deep=False) if detach else data
-        return _table(frame, frame.columns.tolist(), len(frame), frame.index)
+        names = listed(frame.columns)
+        # Not frame[name]: the Series that it builds costs more than all else that a small fit does with a column.
+        fetch = frame._get_column_array  # type: ignore[operator]
+        return _table(fetch, names, range(len(names)), len(frame), frame.index)
     if isinstance(data, Mapping):
-        return _table(dict(data), list(data))
+        return _table(dict(data).__getitem__, list(data), data)
     if isinstance(data, np.ndarray) and data.dtype.names:
-        return _table(data, list(data.dtype.names), len(data))
+        return _table(data.__getitem__, list(data.dtype.names), data.dtype.names, len(data))
     if isinstance(data, pd.Series):
         raise DataError("data must be a table, not a Series; for one row write df.iloc[[i]]")
     if is_dask(data):
@@ -80,12 +84,19 @@ def _foreign_table(data: Any) -> Table:
             "data must be a DataFrame, a Polars or Arrow table, or a mapping from names to arrays, "
             f"not a {type(data).__name__}"
         )
-    return _table(frame.clone().to_native(), frame.columns, len(frame))
+    return _table(frame.clone().to_native().__getitem__, frame.columns, frame.columns, len(frame))
 
 
-def _table(source: Any, keys: list[Any], size: int | None = None, index: pd.Index[Any] | None = None) -> Table:
-    by_name = {str(key): key for key in keys}
-    if len(by_name) == len(keys):
-        return Table(source, by_name, size, index)
-    repeated = frozenset(name for name, count in Counter(map(str, keys)).items() if count > 1)
-    return Table(source, by_name, size, index, repeated)
+def _table(
+    fetch: Callable[[Any], Any],
+    labels: list[Any],
+    keys: Iterable[Any],
+    size: int | None = None,
+    index: pd.Index[Any] | None = None,
+) -> Table:
+    """A column's label may be a number, but a formula can only spell it."""
+    by_name = dict(zip(map(str, labels), keys, strict=True))
+    if len(by_name) == len(labels):
+        return Table(fetch, by_name, size, index)
+    repeated = frozenset(name for name, count in Counter(map(str, labels)).items() if count > 1)
+    return Table(fetch, by_name, size, index, repeated)

@@ -14,9 +14,19 @@ from ..parallel import BLOCK_ROWS, map_threads
 _Factorized = tuple[Integers, list[Any]]
 
 
+def listed(index: pd.Index[Any]) -> list[Any]:
+    """`index.tolist()`, which for Arrow-backed strings is several times slower than asking Arrow."""
+    labels = index.array
+    is_arrow = isinstance(labels, pd.arrays.ArrowStringArray)
+    found: list[Any] = labels.__arrow_array__().to_pylist() if is_arrow else index.tolist()  # type: ignore[attr-defined]
+    return found
+
+
 def factorize_strings(column: Any) -> _Factorized:
     """Codes and distinct values of Arrow-backed strings."""
     strings = column.__arrow_array__()
+    if len(strings) < 128:
+        return _by_value(strings.to_pylist())
 
     def encode(rows: slice) -> _Factorized:
         encoded = strings[rows].dictionary_encode().combine_chunks()
@@ -35,15 +45,14 @@ def factorize_objects(objects: AnyArray) -> _Factorized:
         codes, addresses = pd.factorize(np.frombuffer(part.tobytes(), np.intp), size_hint=1024)
         examples = np.empty(len(addresses), np.intp)
         examples[codes] = np.arange(len(part))
-        merged, distinct = _by_value(part[examples])
+        merged, distinct = _by_value(part[examples].tolist())
         return look_up(merged, codes), distinct
 
-    return _by_value(objects) if len(objects) < 1024 else _in_blocks(by_address, len(objects))
+    return _by_value(objects.tolist()) if len(objects) < 1024 else _in_blocks(by_address, len(objects))
 
 
-def _by_value(objects: AnyArray) -> _Factorized:
+def _by_value(cells: list[Any]) -> _Factorized:
     # A dictionary, because pandas compares strings only as far as their first NUL.
-    cells = objects.tolist()
     try:
         numbers = {cell: number for number, cell in enumerate(dict.fromkeys(cells))}
     except TypeError:  # Unhashable cells are not text; the caller says what they are.

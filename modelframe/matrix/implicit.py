@@ -162,7 +162,7 @@ def _place(gram: Floats, rows: Integers, columns: Integers, inner: Any) -> None:
 
 def multiplier(plan: Plan, vectors: Floats, rows: int) -> tuple[Callable[[Block], Floats], int]:
     """A function from a block to X @ vectors, and the rows that suit a block. `rows` is how many there are in all."""
-    count = vectors.shape[1]
+    count: int = vectors.shape[1]
     if rows * plan.width <= 2**17:
         return (lambda block: np.dot(dense_block(plan, block), vectors)), max(rows, 1)
 

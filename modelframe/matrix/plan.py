@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,18 +51,20 @@ def as_index(columns: Sequence[int]) -> slice | Sequence[int]:
     return slice(columns.start, columns.stop) if isinstance(columns, range) else columns
 
 
-def term_strips(start: int, parts: Sequence[tuple[int, Coding] | range]) -> list[Strip]:
+def term_strips(start: int, parts: Sequence[tuple[int, Coding] | range], cross: Callable[..., Coding]) -> list[Strip]:
     """A term's strips, given for each variable its codes and their coding, or its numbers."""
     factors = [part for part in parts if isinstance(part, tuple)]
     numbers = [part for part in parts if isinstance(part, range)]
     positions = tuple(position for position, _ in factors)
-    coding = _crossed(*(coding for _, coding in factors)) if factors else None
+    coding = cross(*(coding for _, coding in factors)) if factors else None
     if all(len(part) == 1 for part in numbers):
         columns = range(start, start + (coding.width if coding else 1))
         return [Strip(columns, tuple(sorted(part[0] for part in numbers)), positions, coding)]
     widths = [len(part) if isinstance(part, range) else part[1].width for part in parts]
     grid = np.arange(start, start + math.prod(widths)).reshape(widths, order="F")
-    choices = [enumerate(part) if isinstance(part, range) else [(slice(None), -1)] for part in parts]
+    choices: list[Iterable[tuple[Any, int]]] = [
+        enumerate(part) if isinstance(part, range) else [(slice(None), -1)] for part in parts
+    ]
     return [
         Strip(
             grid[tuple(at for at, _ in choice)].ravel(order="F").tolist(),
@@ -75,8 +76,7 @@ def term_strips(start: int, parts: Sequence[tuple[int, Coding] | range]) -> list
     ]
 
 
-@lru_cache(maxsize=256)
-def _crossed(first: Coding, *others: Coding) -> Coding:
+def crossed(first: Coding, *others: Coding) -> Coding:
     """The Kronecker product, with the first factor changing fastest in both cells and columns."""
     for other in others:
         require_memory(3 * len(first.rows) * len(other.rows), "the coding of an interaction")

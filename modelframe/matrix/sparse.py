@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.sparse import csc_array
@@ -35,7 +35,7 @@ def sparse_matrix(plan: Plan, frame: Frame) -> Sparse:
     counts = [patterns[strip.factors, strip.coding].counts for strip in plan.strips]
     bounds = np.concatenate([[0], *counts]).cumsum()
     require_memory(2 * bounds[-1], "the sparse matrix")
-    index_type = np.int32 if max(bounds[-1], frame.size) < 2**31 else np.int64
+    index_type: Any = np.int32 if max(bounds[-1], frame.size) < 2**31 else np.int64
     data, indices = np.empty(bounds[-1]), np.empty(bounds[-1], index_type)
     every_row = np.arange(frame.size, dtype=index_type)
 
@@ -90,4 +90,4 @@ def with_gaps(matrix: Sparse, gaps: list[tuple[Integers, range]]) -> Sparse:
     """The matrix with NaN in some rows of some runs of columns."""
     require_memory(4 * sum(len(rows) * len(columns) for rows, columns in gaps), "the NaNs of the sparse matrix")
     at = np.hstack([np.reshape(np.meshgrid(rows, columns), (2, -1)) for rows, columns in gaps])
-    return matrix + csc_array((np.full(at.shape[1], np.nan), (at[0], at[1])), shape=matrix.shape)
+    return csc_array(matrix + csc_array((np.full(at.shape[1], np.nan), (at[0], at[1])), shape=matrix.shape))
