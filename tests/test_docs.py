@@ -84,3 +84,13 @@ def test_a_page_that_drifts_is_caught(tmp_path):
     page = tmp_path / "page.md"
     page.write_text("```python\nx = 2\n```\n```python\nprint(x + 2)\n```\n```text\n5\n```\n")
     assert run(page, tmp_path) == ["page.md:5 shows\n5\nbut prints\n4\n"]
+
+
+def test_the_ohm_data_give_the_known_resistance():
+    fit = wk.lm("volts ~ 0 + I(milliamps / 1000)", wk.datasets.load("ohm"))
+    assert fit.coefficients.item() == pytest.approx(341.2644, abs=5e-5)
+
+
+def test_the_pulse_data_give_the_known_interaction():
+    table = wk.anova(wk.lm("pulse ~ sex * time", wk.datasets.load("pulse"))).to_pandas()
+    assert table.loc["sex:time", "Pr(>F)"] == pytest.approx(0.925175, abs=5e-7)

@@ -1,0 +1,1 @@
+"""Pictures of a fit. matplotlib is imported only when something is drawn."""

@@ -1,0 +1,69 @@
+"""The rows that a plot shows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...errors import ModelError
+from ...modelframe.arrays import AnyArray, Floats, Integers
+from ..rows import Part, RowsInMemory
+from ..state import Fit, single
+
+
+@dataclass(frozen=True)
+class Observations:
+    """The rows that had a say in the fit: as in R, not those of weight zero."""
+
+    part: Part
+
+    @classmethod
+    def of(cls, fit: Fit, purpose: str) -> Observations:
+        rows = single(fit, purpose).rows(purpose)
+        if not isinstance(rows, RowsInMemory):
+            raise ModelError(
+                f"{purpose} draws the rows, and those of Dask data may not fit in memory; "
+                "fit the model to a sample, such as data.sample(frac=0.01).compute(), and plot that"
+            )
+        return cls(rows.part)
+
+    @cached_property
+    def weighty(self) -> Integers | slice:
+        """Where they stand among the kept rows."""
+        weights = self.part.weights
+        return slice(None) if weights is None or weights.all() else np.flatnonzero(weights)
+
+    @cached_property
+    def positions(self) -> Integers:
+        """Where they stand in the data."""
+        return self.among_kept(self.part.sample.positions)
+
+    @cached_property
+    def weights(self) -> Floats | None:
+        return None if self.part.weights is None else self.among_kept(self.part.weights)
+
+    def among_kept(self, values: AnyArray) -> AnyArray:
+        """Their entries, from an entry for each kept row."""
+        return values[self.weighty]
+
+    def among_all(self, values: AnyArray) -> AnyArray:
+        """Their entries, from an entry for each row of the data."""
+        return self.among_kept(self.part.frame.kept_rows(values))
+
+    def labels(self, rows: Integers) -> list[str]:
+        """Their labels in the data's index."""
+        labels = self.part.sample.scope.pairing.labels(self.positions[rows]).tolist()
+        return [", ".join(map(str, label)) if isinstance(label, tuple) else str(label) for label in labels]
+
+    def notes(self, fit: Fit) -> list[str]:
+        return left_out(fit.omitted, "with missing values") + left_out(self.part.frame.size - fit.nobs, "of weight 0")
+
+
+def left_out(count: int, reason: str) -> list[str]:
+    return [f"{counted(count)} {reason} not shown."] if count else []
+
+
+def counted(rows: int) -> str:
+    return "1 row" if rows == 1 else f"{rows:,} rows"
