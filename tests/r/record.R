@@ -232,7 +232,10 @@ for (specs in list(
   lapply(c("y ~ x", "y ~ x + z"), model, weights = "w0"), models("y ~ x", "y ~ x + z", data = "three"),
   models("I(y * 1e6) ~ x", "I(y * 1e6) ~ x + b")
 )) {
-  test_table("comparisons", do.call(anova, lapply(specs, fitted_model)), models = specs)
+  table <- do.call(anova, lapply(specs, fitted_model))
+  # Nested models of one rank are the same model, so all that R has here is its rounding error.
+  table$`Sum of Sq`[table$Df %in% 0] <- 0
+  test_table("comparisons", table, models = specs)
 }
 
 crossed <- c(
