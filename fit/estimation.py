@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import numpy as np
+from contextlib import nullcontext
 
 from ..errors import DataError, LimitError
 from ..modelframe.blueprint import Blueprint
+from ..modelframe.parallel import serial_blas
 from ..modelframe.sample import Survey
 from .problem import Backend
 from .rows import Part, Rows
@@ -21,6 +22,12 @@ _WORKING_COPIES = 6  # Of the small matrix, at the worst moment.
 def estimate(blueprint: Blueprint, rows: Rows, backend: Backend, tol: float) -> tuple[Solution, int]:
     """The solution, and how many rows were lost to missing values."""
     _require_feasible(blueprint, rows.most_rows)
+    # Only a very wide factorization gains from BLAS's own threads.
+    with serial_blas() if rows.most_rows > 1000 and blueprint.width < 2000 else nullcontext():
+        return _estimate(blueprint, rows, backend, tol)
+
+
+def _estimate(blueprint: Blueprint, rows: Rows, backend: Backend, tol: float) -> tuple[Solution, int]:
     plan, has_intercept = blueprint.plan, blueprint.model.intercept
 
     def reduce(part: Part) -> tuple[Reduction, Survey]:
@@ -52,7 +59,7 @@ def _require_feasible(blueprint: Blueprint, most_rows: float) -> None:
 def _require_solvable(reduction: Reduction, blueprint: Blueprint) -> None:
     if not reduction.count:
         raise DataError("no rows are left: every weight is zero")
-    if not np.isfinite(reduction.small).all():
-        column = int(np.isfinite(reduction.small).all(axis=0).argmin())
-        name = (*blueprint.columns, *blueprint.response_names, "the weights")[column]
-        raise DataError(f"the backend's result is not finite for {name}; if its values overflow float64, rescale them")
+    lengths = reduction.lengths + abs(reduction.centres)
+    if not (is_usable := (lengths == 0) | ((lengths > 1e-290) & (lengths < 1e290))).all():
+        name = (*blueprint.columns, *blueprint.response_names, "the weights")[int(is_usable.argmin())]
+        raise DataError(f"{name} is too large or too small for float64, or the backend failed on it; rescale it")

@@ -59,14 +59,17 @@ def amplification(upper: Floats, scales: Floats) -> float:
     """About 1 / the least singular value, once the columns are divided by `scales`.
 
     With the columns' norms as scales, it is how much a solution magnifies rounding errors.
+    `upper` may have extra rows of zeros.
     """
     if not upper.size:
         return 1.0
-    # Two steps of inverse iteration, from a start that no design is likely to be orthogonal to.
-    vector, estimate = np.cos(np.arange(len(upper)) * 2.39996), math.inf
-    for _ in range(2):
-        vector = blas.dtrsv(upper, vector / blas.dnrm2(vector) * scales, trans=1)
-        vector = blas.dtrsv(upper, vector / blas.dnrm2(vector)) * scales
-        if not (estimate := float(blas.dnrm2(vector))) < math.inf:
-            return math.inf
-    return estimate
+    if len(scales) <= 16:  # The Frobenius norm of the inverse is a little larger, and takes fewer calls.
+        inverse, is_singular = lapack.dtrtri(upper[: len(scales)] / scales)
+        estimate = float(blas.dnrm2(inverse.ravel("K")))
+    else:  # Inverse iteration, from a start that no design is likely to be orthogonal to.
+        upper, vector = np.asfortranarray(upper), np.cos(np.arange(len(scales)) * 2.39996)
+        for _ in range(2):
+            vector, is_singular = lapack.dtrtrs(upper, vector / blas.dnrm2(vector) * scales, trans=1)
+            vector = back_solve(upper, vector / blas.dnrm2(vector)) * scales
+        estimate = float(blas.dnrm2(vector))
+    return estimate if estimate < math.inf and not is_singular else math.inf

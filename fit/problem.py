@@ -108,6 +108,11 @@ class Problem:
 
         return Implicit(self._plan, prefer_dense)
 
+    @property
+    def sums_by_cell(self) -> bool:
+        """Whether `cross_products` adds up rows one by one, which loses a digit or two more than BLAS does."""
+        return bool(self._implicit.panels)
+
     def _fold_readings(
         self, work: Callable[[Reading], Result], merge: Callable[[Result, Result], Result], step: int
     ) -> Result:

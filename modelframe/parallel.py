@@ -9,12 +9,13 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from functools import cache, reduce
 from typing import TypeVar
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -25,37 +26,52 @@ BLOCK_ROWS = 2**16
 _WORTH_THREADS = 2**19  # Numbers touched. Below this, starting threads costs more than it saves.
 _RUNS = 16
 
+_allowance: ContextVar[int | None] = ContextVar("threads", default=None)
+
 
 @cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def _blas() -> list[LibController]:
+    libraries: list[LibController] = ThreadpoolController().select(user_api="blas").lib_controllers
+    return libraries
 
 
 class _SerialBlas:
     """Holds BLAS to one thread while ours run. The setting is the process's, so the last caller restores it."""
 
     def __init__(self) -> None:
-        self.lock, self.callers, self.restore = threading.Lock(), 0, ExitStack()
+        self.lock, self.callers = threading.Lock(), 0
+        self.found: list[tuple[LibController, int]] = []
 
     @contextmanager
-    def hold(self) -> Iterator[int]:
-        """Yields the threads that the host allows; one, if another caller is using them."""
+    def hold(self, share: bool = False) -> Iterator[int]:
+        """Yields the threads that this caller may start: what the host allows BLAS, or one if they are taken."""
+        outer = _allowance.get()
         with self.lock:
-            threads = min((library.num_threads for library in _blas().lib_controllers), default=os.cpu_count() or 1)
             if not self.callers:
-                self.restore.enter_context(_blas().limit(limits=1))
+                self.found = [(library, library.num_threads) for library in _blas()]
+                for library in _blas():
+                    library.set_num_threads(1)
             self.callers += 1
+            allowed = min((count for _, count in self.found), default=os.cpu_count() or 1)
+            threads = 1 if share else outer or (allowed if self.callers == 1 else 1)
+        token = _allowance.set(threads)
         try:
             yield threads
         finally:
+            _allowance.reset(token)
             with self.lock:
                 self.callers -= 1
                 if not self.callers:
-                    self.restore.close()
+                    self._restore()
+
+    def _restore(self) -> None:
+        while self.found:
+            library, count = self.found.pop()
+            library.set_num_threads(count)
 
     def reset(self) -> None:
         """In a forked child, the threads that held the lock and the limit are gone."""
-        self.restore.close()
+        self._restore()
         self.lock, self.callers = threading.Lock(), 0
 
 
@@ -66,6 +82,11 @@ if os.name == "posix":
 
 def sharing_cores() -> AbstractContextManager[int]:
     """For work that a scheduler already runs on every core: inside, neither we nor BLAS start threads."""
+    return _serial_blas.hold(share=True)
+
+
+def serial_blas() -> AbstractContextManager[int]:
+    """For BLAS calls between our threaded passes. BLAS's threads spin after each call, on the cores we need."""
     return _serial_blas.hold()
 
 
@@ -73,17 +94,31 @@ def map_threads(work: Callable[[Item], Result], items: Sequence[Item], size: int
     """`work` on each item, on threads if the whole job touches enough numbers (`size`)."""
     if size < _WORTH_THREADS or len(items) < 2:
         return [work(item) for item in items]
-    errors = np.geterr()
-
-    def work_alike(item: Item) -> Result:
-        with np.errstate(**errors):  # NumPy keeps this setting for each thread.
-            return work(item)
-
     with _serial_blas.hold() as threads:
-        if threads == 1:
-            return [work(item) for item in items]
-        with ThreadPoolExecutor(threads) as pool:
-            return list(pool.map(work_alike, items))
+        return _in_shares(work, items, min(threads, len(items)))
+
+
+def _in_shares(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
+    """Each thread starts at its own stretch of the items, and then helps with whatever is left.
+
+    Threads that wrote neighbouring rows would fault in the same fresh pages, and clear each twice.
+    """
+    errors, results = np.geterr(), dict[int, Result]()
+    claims: dict[int, int] = {}
+
+    def share(thread: int) -> None:
+        own = range(len(items) * thread // threads, len(items) * (thread + 1) // threads)
+        with np.errstate(**errors):  # NumPy keeps this setting for each thread.
+            for at in (*own, *reversed(range(len(items)))):
+                if claims.setdefault(at, thread) == thread and at not in results:
+                    results[at] = work(items[at])
+
+    with ThreadPoolExecutor(max(threads - 1, 1)) as pool:
+        helpers = [pool.submit(share, thread) for thread in range(1, threads)]
+        share(0)
+    for helper in helpers:
+        helper.result()
+    return [results[at] for at in range(len(items))]
 
 
 def _runs(rows: int, step: int, most: int) -> list[list[slice]]:

@@ -21,12 +21,16 @@ from ..problem import Problem
 from .orthogonal import householder
 
 _FEW_ROWS = 1000  # Below this Householder is quicker, and its sums are too short to lose digits.
+_FAULTLESS = 8
 _TRUSTED = 1e3  # Squared, it leaves ten digits in the covariance.
 
 
 def auto(problem: Problem) -> Floats:
     if problem.rows < max(_FEW_ROWS, 2 * problem.width) or (gram := _gram(problem)) is None:
         return householder(problem)
+    # Nothing is left to correct if all is very well conditioned, responses too, and BLAS took the sums.
+    if not problem.sums_by_cell and (whole := _factor(gram, np.arange(problem.width), _FAULTLESS)) is not None:
+        return whole
     # Householder's own error grows with the width, so a wide problem may amplify more.
     strong, upper = _strong_columns(gram, _live(gram, problem), limit=5 * math.sqrt(problem.width))
     return _completed(problem, gram, strong, upper)
@@ -55,9 +59,13 @@ def _live(gram: Floats, problem: Problem) -> Integers:
     return np.flatnonzero(gram.diagonal()[: problem.predictors])
 
 
+def _as_slice(columns: Integers) -> Integers | slice:
+    """Sorted columns are usually the leading ones, and a slice is several times quicker to copy."""
+    return slice(len(columns)) if not len(columns) or columns[-1] == len(columns) - 1 else columns
+
+
 def _square(gram: Floats, columns: Integers) -> Floats:
-    is_leading = len(columns) and columns[-1] == len(columns) - 1 and (np.diff(columns) == 1).all()
-    return gram[: len(columns), : len(columns)] if is_leading else gram[np.ix_(columns, columns)]
+    return gram[:, _as_slice(columns)][_as_slice(columns)]
 
 
 def _factor(gram: Floats, columns: Integers, limit: float) -> Floats | None:
@@ -86,7 +94,7 @@ def _completed(problem: Problem, gram: Floats, strong: Integers, upper: Floats) 
     products, remainders = problem.combine(vectors)
     missed = back_solve(upper, products[strong], transposed=True)
     small = np.zeros((len(strong) + len(remainders), problem.width), order="F")
-    small[: len(strong), strong] = upper
+    small[: len(strong), _as_slice(strong)] = upper
     small[: len(strong), weak] = np.dot(upper, slopes) + missed
     small[len(strong) :, weak] = _downdated(remainders, missed)
     return small

@@ -34,6 +34,7 @@ def compare(fits: Sequence[Fit]) -> Table:
     residual_df = np.array([fit.df_residual for fit in fits], dtype=np.float64)
     rss = np.array([fit.solution.rss for fit in fits])
     df, squares = (np.append(np.nan, column[:-1] - column[1:]) for column in (residual_df, rss))
+    squares[df == 0] = 0  # Nested models of one rank are one model.
     f, p = f_test(squares, df, rss[largest], fits[largest].df_residual)
     models = [f"Model {number}: {fit.formula}" for number, fit in enumerate(fits, 1)]
     columns = {"Res.Df": residual_df, "RSS": rss, "Df": df, "Sum of Sq": squares, "F": f, "Pr(>F)": p}

@@ -76,7 +76,7 @@ class ReferenceGrid:
             columns = [column for span in spans for column in span]
             matrix = dense_matrix(blueprint.plan, blueprint.frame(sample, is_new=True))[:, columns]
             rows[:, columns] = _means(sample, matrix, weights, count)
-        for offset in blueprint.offsets:
+        for offset in blueprint.model.offsets:
             sample, weights = self._sample([*targets, *blueprint.required_columns([offset])], (), (offset,))
             values = as_vector(sample.values[offset])[sample.positions, None]
             offsets += _means(sample, values, weights, count)[:, 0]

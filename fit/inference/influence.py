@@ -157,4 +157,4 @@ def dfbetas(fit: Fit) -> Any:
     if not rows.in_parts:
         blueprint.require_memory(rows.most_rows * fit.rank, "dfbetas", "cooks_distance sums it up for each row")
     columns = tuple(blueprint.columns[column] for column in fit.solution.kept)
-    return _measured(fit, "dfbetas", lambda influence: influence.dfbetas, columns=columns)
+    return _measured(fit, "dfbetas", lambda influence: influence.dfbetas, columns=columns, excluded=0.0)

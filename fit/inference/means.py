@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -11,20 +12,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...errors import DataError, ModelError, did_you_mean, require_choice
+from ...errors import ModelError, require_choice
 from ...grammar.tree import Call
 from ...modelframe.arrays import Floats, Integers
-from ...modelframe.data.columns import read_column
-from ...modelframe.data.kinds import conformed
 from ...modelframe.functions.signature import as_strings
-from ...modelframe.predictors import find_variable
-from ...modelframe.values import Numeric, Value, picked
+from ...modelframe.values import Numeric, Value, as_vector, picked
 from ..report.estimates import EstimateTable
+from ..rows import Part
 from ..state import Fit, single
 from .covariance import Covariance, CovarianceSpec
 from .distributions import studentized_range_tail, t_critical, t_tails
 from .grid import ReferenceGrid, find_nests
-from .reference import data_keys, discrete_columns, reference_values
+from .reference import predictor_names, reference_axes
 
 
 def emmeans(
@@ -48,12 +47,10 @@ def emmeans(
     Confidence level used: 0.95
     """
     blueprint = single(fit, "emmeans").blueprint
-    if blueprint.offset is True:
-        raise ModelError("emmeans cannot place an offset that was an array; give it as a string or in the formula")
-    axes = _axes(fit, at or {})
+    axes = reference_axes(fit, at or {})
     grid = ReferenceGrid(blueprint, axes, find_nests(fit, axes))
-    groups = _names(fit, by or ())
-    if not (shown := [name for name in _names(fit, specs) if name not in groups]):
+    groups = predictor_names(fit, by or ())
+    if not (shown := [name for name in predictor_names(fit, specs) if name not in groups]):
         raise ModelError("emmeans needs a predictor to show, other than those in by=")
     targets = grid.with_parents([*shown, *groups])
     shown = [name for name in targets if name not in groups]
@@ -61,13 +58,14 @@ def emmeans(
     rows, offsets = grid.averages([*shown, *groups])
     exists = weights > 0
     cells = {name: picked(axes[name], at_level[exists]) for name, at_level in codes.items()}
-    averaged = [name for name, value in axes.items() if name not in targets and value.shape[0] > 1]
+    read = blueprint.required_columns([*blueprint.predictors, *blueprint.model.offsets])
+    averaged = [name for name in read if name not in targets and axes[name].shape[0] > 1]
     notes = [f"Results are averaged over the levels of: {', '.join(averaged)}"] * bool(averaged)
     response = blueprint.model.response
     if response and isinstance(response.node, Call) and response.node.function != "cbind":
         notes.append(f"Results are given on the {response.node.function} (not the response) scale.")
     families = np.arange(len(exists))[exists] // math.prod(axes[name].shape[0] for name in shown)
-    functions = _Functions(fit, Covariance.of(fit, vcov), rows[exists], offsets[exists])
+    functions = _Functions(fit, Covariance.of(fit, vcov), rows[exists], offsets[exists] + _mean_offset(fit))
     estimates, errors = functions.evaluate()
     margins = t_critical(level, fit.df_residual) * errors
     columns = {"emmean": estimates, "SE": errors, "df": functions.df(estimates)}
@@ -76,36 +74,13 @@ def emmeans(
     return MarginalMeans(labels, groups, columns, [*notes, f"Confidence level used: {level:g}"], functions, families)
 
 
-def _names(fit: Fit, given: str | Sequence[str]) -> list[str]:
-    """Data columns. A variable such as factor(n) stands for the column that it reads."""
-    blueprint = fit.blueprint
-    names: list[str] = []
-    known, variables = data_keys(blueprint), {variable.name: variable for variable in blueprint.predictors}
-    for label in given if isinstance(given, list | tuple) else [given]:
-        variable = None if str(label) in known else find_variable(str(label), variables)
-        found = blueprint.required_columns([variable]) if variable else (str(label),)
-        if len(found) != 1 or found[0] not in known:
-            raise ModelError(f"the model has no predictor {label!r}{did_you_mean(str(label), known)}")
-        names += found
-    return list(dict.fromkeys(names))
+def _mean_offset(fit: Fit) -> float:
+    """Of the `offset=` option. One in the formula is evaluated on the grid instead."""
 
+    def total(part: Part) -> Floats:
+        return np.array([part.frame.kept_rows(as_vector(part.sample.options["offset"])).sum(), part.frame.size])
 
-def _axes(fit: Fit, at: Mapping[str, Any]) -> dict[str, Value]:
-    if not isinstance(at, Mapping):
-        raise ModelError("at must be a mapping from predictors to values")
-    keys, given = data_keys(fit.blueprint), {}
-    for label, values in at.items():
-        [name] = _names(fit, [label])
-        try:
-            value = read_column([values] if np.ndim(values) == 0 else values)
-            if value.missing.any() or not value.shape[0]:
-                raise DataError("a value is missing")
-            kind = fit.blueprint.learned.columns[keys[name]].kind
-            given[name] = conformed(value, kind, labels_only=name in discrete_columns(fit.blueprint))
-        except DataError as error:
-            raise DataError(f"at[{label!r}]: {error}") from None
-    typical = reference_values(fit, skip=given)
-    return {name: given.get(name) or typical[name] for name in keys}
+    return float(np.divide(*fit.rows("the mean offset").reduce(total, operator.add))) if fit.blueprint.offset else 0.0
 
 
 def _labels(value: Value) -> list[str] | list[float]:
@@ -165,11 +140,12 @@ class MarginalMeans(EstimateTable):
         estimates, errors = differences.evaluate()
         with np.errstate(all="ignore"):
             t = estimates / errors
-        p = np.concatenate([_adjusted(part, adjust, fit.df_residual) for part in np.split(t, np.cumsum(counts)[:-1])])
+        by_family = np.split(t, np.cumsum(counts)[:-1])
+        p = np.concatenate([_adjusted(part, adjust, fit.df_residual) for part in by_family])
         names = self._row_names()
         labels = {"contrast": [f"{names[one]} - {names[other]}" for one, other in zip(first, second, strict=True)]}
         columns = {"estimate": estimates, "SE": errors, "df": differences.df(estimates), "t.ratio": t, "p.value": p}
-        notes = [*self.notes[:-1], *_adjustment_note(adjust, int(np.isfinite(t[: counts[0]]).sum()))]
+        notes = [*self.notes[:-1], *_adjustment_note(adjust, by_family)]
         return EstimateTable(
             labels | {name: [self.labels[name][at] for at in first] for name in self.by}, self.by, columns, notes
         )
@@ -216,8 +192,12 @@ def _adjusted(t: Floats, adjust: str, df: int) -> Floats:
     return p
 
 
-def _adjustment_note(adjust: str, tests: int) -> list[str]:
-    if adjust == "none" or tests < 2:
+def _adjustment_note(adjust: str, families: list[Floats]) -> list[str]:
+    if adjust == "none" or all(len(t) < 2 for t in families):
         return []
-    family = f"comparing a family of {_family_size(tests):.3g} estimates" if adjust == "tukey" else f"{tests} tests"
+    tests, *others = {int(np.count_nonzero(~np.isnan(t))) for t in families}
+    if adjust == "tukey":
+        family = "varying family sizes" if others else f"comparing a family of {_family_size(tests):.3g} estimates"
+    else:
+        family = "varying numbers of tests" if others else f"{tests} tests"
     return [f"P value adjustment: {adjust} method for {family}"]

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from ...errors import DataError, ModelError, did_you_mean
 from ...modelframe.arrays import AnyArray, Floats
 from ...modelframe.blueprint import Blueprint
+from ...modelframe.data.columns import read_column
 from ...modelframe.data.kinds import conformed
 from ...modelframe.levels import LevelCensus
-from ...modelframe.predictors import Classifier
+from ...modelframe.predictors import Classifier, find_variable
 from ...modelframe.request import variable_from
 from ...modelframe.values import TRUTH_LEVELS, Factor, Logical, Numeric, Value, as_factor, matrix_of, picked
 from ..rows import Part
@@ -59,6 +62,39 @@ def reference_values(fit: Fit, skip: Collection[str] = ()) -> dict[str, Value]:
 
     tallies = fit.rows("finding typical values").reduce(tally, merge) if keys else {}
     return {name: tallies[name].finish(name in discrete) for name in keys}
+
+
+def predictor_names(fit: Fit, given: str | Sequence[str]) -> list[str]:
+    """Data columns. A variable such as factor(n) stands for the column that it reads."""
+    blueprint = fit.blueprint
+    names: list[str] = []
+    known, variables = data_keys(blueprint), {variable.name: variable for variable in blueprint.predictors}
+    for label in given if isinstance(given, list | tuple) else [given]:
+        variable = None if str(label) in known else find_variable(str(label), variables)
+        found = blueprint.required_columns([variable]) if variable else (str(label),)
+        if len(found) != 1 or found[0] not in known:
+            raise ModelError(f"the model has no predictor {label!r}{did_you_mean(str(label), known)}")
+        names += found
+    return list(dict.fromkeys(names))
+
+
+def reference_axes(fit: Fit, at: Mapping[str, Any]) -> dict[str, Value]:
+    """The typical values, with those that the user chose in their place."""
+    if not isinstance(at, Mapping):
+        raise ModelError("at must be a mapping from predictors to values")
+    keys, given = data_keys(fit.blueprint), {}
+    for label, values in at.items():
+        [name] = predictor_names(fit, [label])
+        try:
+            value = read_column([values] if np.ndim(values) == 0 else values)
+            if value.missing.any() or not value.shape[0]:
+                raise DataError("a value is missing")
+            kind = fit.blueprint.learned.columns[keys[name]].kind
+            given[name] = conformed(value, kind, labels_only=name in discrete_columns(fit.blueprint))
+        except DataError as error:
+            raise DataError(f"at[{label!r}]: {error}") from None
+    typical = reference_values(fit, skip=given)
+    return {name: given.get(name) or typical[name] for name in keys}
 
 
 @dataclass(frozen=True, slots=True)

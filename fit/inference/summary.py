@@ -191,7 +191,10 @@ class Summary(Printable):
         is_aliased = np.isnan(table[:, 0])
         note = f" ({is_aliased.sum()} not defined because of singularities)" if is_aliased.any() else ""
         columns = dict(zip(_HEADINGS, table.T, strict=True))
-        return ["Coefficients:" + note, *tests_page(self._fit.blueprint.columns, columns, texts, _DIGITS, is_aliased)]
+        return [
+            "Coefficients:" + note,
+            *tests_page(self._fit.blueprint.columns, columns, texts, _DIGITS, [is_aliased] * 4, "NA"),
+        ]
 
     def _figures(self) -> list[str]:
         def brief(value: float) -> str:

@@ -41,11 +41,14 @@ class Table(Printable):
         texts = [numbers.plain(column, _DIGITS) for column in values.values()]
         numbers.unhide(texts, list(values.values()), _DIGITS)
         texts += [numbers.statistics(column, _DIGITS) for name, column in self.columns.items() if name.startswith("F")]
-        return [*self.heading, *tests_page(list(map(str, self.rows)), self.columns, texts, _DIGITS)]
-
-
-def _blanked(texts: list[str]) -> list[str]:
-    return ["" if text == "NaN" else text for text in texts]
+        # A test that cannot be computed reads NaN, but a row that has no test is blank.
+        has_test = abs(self.columns["Df"]) > 0
+        has_test[-1] &= self.rows[-1] != "Residuals"
+        blanks = [
+            np.isnan(column) & (name != "Mean Sq") & ~(has_test & (name not in values))
+            for name, column in self.columns.items()
+        ]
+        return [*self.heading, *tests_page(list(map(str, self.rows)), self.columns, texts, _DIGITS, blanks, "")]
 
 
 def tests_page(
@@ -53,23 +56,18 @@ def tests_page(
     columns: Mapping[str, Floats],
     texts: list[list[str]],
     digits: int,
-    is_aliased: Mask | None = None,
+    absent: list[Mask],
+    mark: str,
 ) -> Page:
-    """`texts` are for all the columns but the p-values, which if there are any come last.
-
-    NaN is blank, except in a table of coefficients, where the aliased rows read NA.
-    """
-    marks = None
+    """`texts` are for all the columns but the p-values, which if there are any come last."""
+    stars = None
     if len(texts) < len(columns):
         p = list(columns.values())[-1]
-        texts, marks = [*texts, numbers.p_values(p, digits - 1)], numbers.stars(p)
-    if is_aliased is None:
-        cells = list(map(_blanked, texts))
-    else:
-        cells = [np.where(is_aliased, "NA", column).tolist() for column in texts]
-    if marks is None:
+        texts, stars = [*texts, numbers.p_values(p, digits - 1)], numbers.stars(p)
+    cells = [np.where(gaps, mark, column).tolist() for gaps, column in zip(absent, texts, strict=True)]
+    if stars is None:
         return [Grid(["", *columns], [rows, *cells], frozenset({0}))]
-    return [Grid(["", *columns, ""], [rows, *cells, marks], frozenset({0, len(cells) + 1})), "---", numbers.LEGEND]
+    return [Grid(["", *columns, ""], [rows, *cells, stars], frozenset({0, len(cells) + 1})), "---", numbers.LEGEND]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,7 +80,8 @@ class PlainTable(Table):
         return super().to_pandas().assign(**{name: list(column) for name, column in self.notes.items()})
 
     def page(self) -> Page:
-        cells = [*(_blanked(numbers.plain(column, 7)) for column in self.columns.values()), *self.notes.values()]
+        figures = (np.where(np.isnan(column), "", numbers.plain(column, 7)) for column in self.columns.values())
+        cells = [*(column.tolist() for column in figures), *self.notes.values()]
         return [
             *self.heading,
             Grid(["", *self.columns, *self.notes], [list(map(str, self.rows)), *cells], frozenset({0})),

@@ -33,13 +33,13 @@ class Echelon:
 
 
 def echelon(reduction: Reduction, predictors: int, has_intercept: bool, tol: float) -> Echelon:
-    lengths = norms(reduction.small)
+    lengths = reduction.lengths
     sizes = lengths + abs(reduction.centres) * lengths[reduction.bases]
     # The data's own rounding, and that of the sums which reduced them.
     rounding = EPSILON * (4 * sizes + (8 + math.sqrt(min(reduction.count, 2**16))) * lengths)
     upper = triangle(reduction.small)
     if len(upper) >= predictors and (shares := abs(upper.diagonal()[:predictors])).all():
-        gain = amplification(upper[:predictors, :predictors], lengths[:predictors])
+        gain = amplification(upper[:, :predictors], lengths[:predictors])
         worst = gain * (sizes[:predictors] / lengths[:predictors]).max(initial=1)
         if worst * max(tol, 1e-11) < 1e-2 and (shares >= tol * sizes[:predictors]).all():
             return Echelon(upper, np.arange(predictors), gain, rounding)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,11 +11,11 @@ from ...errors import ModelError
 from ...modelframe.arrays import Floats, Integers
 from ...modelframe.matrix.frame import Frame
 from ...modelframe.matrix.plan import Plan
-from ..linalg import stacked
+from ..linalg import norms, stacked
 from ..problem import Backend, Problem
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Reduction:
     small: Floats
     """Its columns are the problem's: X, the responses and perhaps ones, less their centres."""
@@ -33,6 +34,10 @@ class Reduction:
             return cls(small, problem.centres, problem.bases, frame.size, frame.size)
         weights = frame.weights if frame.kept is None else frame.weights[frame.kept]
         return cls(small, problem.centres, problem.bases, int(np.count_nonzero(weights > 0)), float(weights.sum()))
+
+    @cached_property
+    def lengths(self) -> Floats:
+        return norms(self.small)
 
     def merge(self, other: Reduction) -> Reduction:
         """Keeps the centres of the heavier, so that data far from zero never pass through their own size."""

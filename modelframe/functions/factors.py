@@ -74,16 +74,21 @@ def relevel(learn: Learn, x: LabelRows, ref: Setting) -> Value:
 
 
 def interaction(learn: Learn, *factors: LabelRows, drop: Flag = False, sep: String = ".") -> Value:
-    parts = [settled(learn, as_factor(part)) for part in factors]
+    result = crossed_factors([settled(learn, as_factor(part)) for part in factors], sep, first_fastest=True)
+    return replace(result, order="used") if drop else result
+
+
+def crossed_factors(parts: list[Factor], sep: str, first_fastest: bool) -> Factor:
     if (count := math.prod(len(part.levels) for part in parts)) > MAX_LEVELS_CROSSED:
         raise LimitError(f"it would have {count:,} levels; the limit is {MAX_LEVELS_CROSSED:,}")
+    direction = -1 if first_fastest else 1
     codes = np.zeros((), np.int64)
-    for part in reversed(parts):
+    for part in parts[::direction]:
         codes = np.where((codes < 0) | part.missing, -1, codes * len(part.levels) + part.codes)
-    labels = [sep.join(cell[::-1]) for cell in itertools.product(*(part.levels for part in reversed(parts)))]
+    labels = [sep.join(cell[::direction]) for cell in itertools.product(*(part.levels for part in parts[::direction]))]
     if len(set(labels)) < len(labels):
-        raise DataError(f"different cells would get one name; choose another sep than {sep!r}")
-    return Factor(codes, tuple(labels), "used" if drop else "declared")
+        raise DataError(f"different cells would get one name, since levels contain {sep!r}; see interaction's sep")
+    return Factor(codes, tuple(labels))
 
 
 def with_contrast(
@@ -108,7 +113,7 @@ def with_contrast(
     if base is not None:
         if contrast.name != "contr.treatment":
             raise DataError("only contr.treatment has a base")
-        dummies = treatment(Numeric(np.array(count)), base)
+        dummies = treatment(Factor(np.arange(count), given.levels), base)
         contrast = Contrast.of(dummies.floats, dummies.names)
     if contrast.matrix is not None or how_many is not None:
         contrast = _resized(contrast, given.levels, count - 1 if how_many is None else how_many)

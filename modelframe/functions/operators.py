@@ -23,7 +23,7 @@ from ..values import (
     recode,
 )
 from .elementwise import MAX_CONSTANT_LENGTH, mapped, power
-from .factors import settled
+from .factors import crossed_factors, settled
 from .signature import as_labels
 
 Operator = Callable[[Learn, Value, Value], Value]
@@ -108,6 +108,8 @@ def _is_in(learn: Learn, left: Value, right: Value) -> Value:
 
 
 def _sequence(learn: Learn, left: Value, right: Value) -> Value:
+    if isinstance(left, Factor) and isinstance(right, Factor):
+        return crossed_factors([settled(learn, left), settled(learn, right)], ":", first_fastest=False)
     first, last = as_vector(left), as_vector(right)
     if first.ndim or last.ndim or not np.isfinite(last - first):
         raise DataError("inside a function, a:b counts from one number to another; for a product write a * b")

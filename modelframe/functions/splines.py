@@ -97,7 +97,10 @@ def ns(
     intercept: Flag = False,
     boundary_knots: FiniteNumbers | None = None,
 ) -> Value:
-    pieces = _Pieces.of(_knots(learn, x, df, 1 + intercept, knots, boundary_knots), 3)
+    all_knots = _knots(learn, x, df, 1 + intercept, knots, boundary_knots)
+    if all_knots[0] == all_knots[1] or all_knots[-1] == all_knots[-2]:
+        raise DataError("a knot lies on the boundary, as it does when most values are tied; give knots= inside it")
+    pieces = _Pieces.of(all_knots, 3)
     cubic = pieces.coefficients[not intercept :]
     # Keep the combinations that have no curvature at either end, and continue them as straight lines.
     straight = np.linalg.qr(cubic[:, 2, [0, -1]] + 0.0, mode="complete").Q[:, 2:]

@@ -16,7 +16,7 @@ _MANY_DUMMIES = 12  # From here, setting the one nonzero of each row beats a pas
 
 def dense_matrix(plan: Plan, frame: Frame) -> Floats:
     out = np.zeros((frame.size, plan.width), order="F")
-    step = frame.block_rows(2 * BLOCK_ROWS)
+    step = frame.block_rows(4 * BLOCK_ROWS)
     each_block(lambda rows: _write(plan, frame.block(rows), out, rows.start), frame.size, plan.width, step)
     return out
 
@@ -30,7 +30,7 @@ def dense_block(plan: Plan, block: Block) -> Floats:
 
 def dense_rows(width: int) -> int:
     """Rows in a dense block that stays in cache, and is still tall enough for BLAS."""
-    return max(2048, min(BLOCK_ROWS, 2**19 // max(width, 1)))
+    return max(2048 if width > 2048 else 8192, min(BLOCK_ROWS, 2**19 // max(width, 1)))
 
 
 def _write(plan: Plan, block: Block, out: Floats, start: int) -> None:

@@ -15,6 +15,7 @@ import numpy as np
 
 from ..arrays import Floats, Integers, look_up
 from ..parallel import each_block
+from .cells import CellSums
 from .dense import dense_block, dense_rows
 from .frame import Block, Frame
 from .panels import Panel, panels_of
@@ -39,7 +40,8 @@ class Reading:
     plain: Floats
     features: dict[Hashable, Floats | None]
     """The plain columns and the panels' products; None for a column of ones."""
-    cells: dict[_Group, Integers]
+    cells: dict[tuple[_Group, _Group], CellSums]
+    """By a group twice; or by two groups, once their crossed cells have been needed."""
 
 
 class Implicit:
@@ -66,18 +68,24 @@ class Implicit:
         for panel in self.panels:
             if _feature(panel) not in features:
                 features[_feature(panel)] = _times(block.product(panel.strip), scale)
-        return Reading(plain, features, {group: block.cells(group).astype(np.intp) for group in self.sizes})
+        cells = {
+            (group, group): CellSums(block.cells(group).astype(np.intp), size) for group, size in self.sizes.items()
+        }
+        return Reading(plain, features, cells)
 
     def multiplier(self, vectors: Floats) -> Callable[[Reading], Floats]:
         """A function from a reading to X @ vectors."""
         plain = vectors[self.plain_columns]
-        effects = [np.ascontiguousarray(panel.table @ vectors[panel.columns]) for panel in self.panels]
+        effects = [np.ascontiguousarray((panel.table @ vectors[panel.columns]).T) for panel in self.panels]
 
         def multiply(reading: Reading) -> Floats:
-            total: Floats = np.dot(reading.plain, plain)
+            # Transposed, so that each column of the result is contiguous, as in everything else.
+            total: Floats = np.dot(plain.T, reading.plain.T).T
             for panel, effect in zip(self.panels, effects, strict=True):
-                part, feature = look_up(effect, reading.cells[panel.group]), reading.features[_feature(panel)]
-                total += part if feature is None else np.multiply(part, feature[:, None], out=part)
+                cells, feature = reading.cells[panel.group, panel.group].cells, reading.features[_feature(panel)]
+                for column, by_cell in zip(total.T, effect, strict=True):
+                    part = look_up(by_cell, cells)
+                    column += part if feature is None else np.multiply(part, feature, out=part)
             return total
 
         return multiply
@@ -85,9 +93,8 @@ class Implicit:
     def transposed_sums(self, reading: Reading, vectors: Floats) -> Sums:
         sums = [np.dot(reading.plain.T, vectors)]
         for panel in self.panels:
-            cells, feature = reading.cells[panel.group], reading.features[_feature(panel)]
-            tallies = [np.bincount(cells, _times(vector, feature), self.sizes[panel.group]) for vector in vectors.T]
-            sums.append(np.array(tallies, dtype=np.float64).T)
+            by_cell, feature = reading.cells[panel.group, panel.group], reading.features[_feature(panel)]
+            sums.append(np.array([by_cell(_times(vector, feature)) for vector in vectors.T]).T)
         return sums
 
     def transposed(self, sums: Sums) -> Floats:
@@ -114,11 +121,11 @@ class Implicit:
         sums = [np.dot(reading.plain.T, reading.plain)]
         for tally in tallies:
             first, second, features = tally
-            cells = reading.cells[first]
-            if first != second:
-                cells = cells * self.sizes[second] + reading.cells[second]
+            if (first, second) not in reading.cells:
+                cells = reading.cells[first, first].cells * self.sizes[second] + reading.cells[second, second].cells
+                reading.cells[first, second] = CellSums(cells, self.tally_size(tally))
             one, *other = (reading.features[feature] for feature in features)
-            sums.append(np.bincount(cells, _times(one, other[0] if other else one), self.tally_size(tally)))
+            sums.append(reading.cells[first, second](_times(one, other[0] if other else one)))
         return sums
 
     def gram(self, sums: Sums, tallies: list[_Tally]) -> Floats:
@@ -127,7 +134,7 @@ class Implicit:
         gram = np.zeros((self.plan.width, self.plan.width), order="F")
         _place(gram, self.plain_columns, self.plain_columns, sums[0])
         for first, second in combinations_with_replacement(sorted(self.panels, key=lambda panel: panel.group), 2):
-            tally = found[_tally(first.group, second.group, _feature(first), _feature(second))].astype(np.float64)
+            tally = found[_tally(first.group, second.group, _feature(first), _feature(second))]
             if first.group == second.group:
                 inner = first.table.T @ (second.table * tally[:, None])
             else:
