@@ -11,7 +11,7 @@ import sys
 import traceback
 import warnings
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
@@ -190,13 +190,31 @@ def matrix(formula, options):
     np.testing.assert_allclose(again.X[dense.rows], dense.X, err_msg="the same data have another matrix")
 
 
+ANALYSES = [
+    *(wk.anova, wk.drop1, wk.step, wk.vif, wk.confint, wk.aic, wk.update, wk.rstudent, wk.cooks_distance, wk.dfbetas),
+    lambda model: model.predict(FRAME, "prediction", se_fit=True),
+    lambda model: model.summary(correlation=True, vcov="HC3"),
+    lambda model: model.anova(type=2),
+    lambda model: model.anova(type=3),
+    lambda model: model.anova(wk.update(model, ". ~ . + z")),
+    lambda model: wk.vif(model, "predictor"),
+    lambda model: wk.vcov(model, "HC2", cluster="code"),
+    lambda model: wk.add1(model, "~ . * l"),
+    lambda model: wk.linear_hypothesis(model, model.design.columns[-1:]),
+    lambda model: wk.emmeans(model, model.formula.variables[-1]).pairs(),
+]
+
+
 def fit(formula, options):
     model = wk.lm(formula, FRAME, env=ENV, **options)
     with succeeding():
         str(model), str(model.summary())
         reloaded = wk.LinearModel.from_json(model.to_json(), ENV)
     np.testing.assert_array_equal(reloaded.predict(FRAME), model.predict(FRAME), "saving changed the predictions")
-    model.predict(interval="confidence"), str(model.anova())
+    # Two of them for each formula keep a long run short.
+    for analysis in random.Random(ascii(formula)).sample(ANALYSES, 2):
+        with suppress(wk.WilkinsonError):
+            str(analysis(model))
 
 
 STAGES = parse, frame, matrix, fit
