@@ -279,6 +279,23 @@ def test_a_number_that_the_formula_makes_a_factor_is_drawn_as_one(x):
     assert_allclose(np.vstack(lines(ax, "fit")), list(enumerate(BABIES.groupby("age")["weight"].mean())))
 
 
+@pytest.mark.parametrize(
+    ("codes", "ticks"),
+    [([2**60, 2**60 + 1, 2**60 + 1], [str(2**60), str(2**60 + 1)]), ([0.1, 0.1 + 0.2, 0.3], ["0.1", "0.3"])],
+)
+def test_the_levels_on_the_axis_are_the_models(codes, ticks):
+    ax = wk.plot_fit(wk.lm("weight ~ factor(code)", BABIES.assign(code=codes * 8)), "code").axes[0]
+    assert [text.get_text() for text in ax.get_xticklabels()] == ticks
+    assert points(ax)[:, 0].round().tolist() == [0, 1, 1] * 8
+
+
+def test_a_long_list_of_held_values_is_cut_after_those_that_were_chosen():
+    data = pd.DataFrame(np.random.default_rng(3).normal(size=(30, 14)), columns=list("abcdefghijklmn"))
+    text = note(wk.plot_fit(wk.lm("a ~ .", data), "b", at={"n": 2}))
+    assert "Fitted at n = 2, c = " in text
+    assert text.endswith("and 4 more at typical values; the points are not adjusted.")
+
+
 def test_other_predictors_are_held_at_typical_values_and_the_plot_says_so():
     data = BABIES[:20].assign(z=np.arange(20.0) ** 2)
     fit = wk.lm("weight ~ age + sex + sqrt(z)", data)

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import math
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from ...errors import MissingExtraError, WilkinsonError
 from ...modelframe.arrays import Floats
-from ...modelframe.values import SECONDS_A_DAY
 from ..report.grid import visible
-from .thinning import MOST_POINTS, isolated, spread_of, thinned
+from .thinning import MOST_POINTS, isolated, thinned
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -34,6 +34,8 @@ GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.9, "linestyle": (0, (4, 3
 
 _LETTERS_AN_INCH = 14
 _MOST_TICKS = 30
+_LINE = 0.048
+"""The height of a label, as a share of a usual panel's."""
 
 
 def plain(text: str, most: int = 60) -> str:
@@ -171,10 +173,10 @@ def mark_levels(ax: Axes, levels: Sequence[str]) -> None:
 
 def date_places(days: Floats) -> Floats:
     """Days since 1970 on a date axis, whose own epoch the user can change."""
-    from matplotlib.dates import get_epoch
+    from matplotlib.dates import date2num
 
-    epoch = np.datetime64(get_epoch(), "s")  # type: ignore[no-untyped-call]
-    return days - float(epoch.astype(np.int64)) / SECONDS_A_DAY
+    places: Floats = days + date2num(np.datetime64("1970-01-01"))  # type: ignore[no-untyped-call]
+    return places
 
 
 def mark_dates(ax: Axes) -> None:
@@ -202,34 +204,51 @@ def scatter(
 
 
 def label_points(ax: Axes, x: Floats, y: Floats, labels: Sequence[str]) -> None:
-    """Each label goes on the side that faces the middle, unless an earlier label or another point is there."""
+    """Marks the points, and puts each label where it hides least of what was drawn before."""
     if not labels:
         return
     ax.scatter(x, y, 30, color=RED, linewidths=0, zorder=4)
-    spots = [
-        (values - limits[0]) / spread_of(np.array(limits))
-        for values, limits in ((x, ax.get_xlim()), (y, ax.get_ylim()))
-    ]
-    taken = [(across - 0.014, across + 0.014, up) for across, up in zip(*spots, strict=True)]
-    for point, (across, up), label in zip(zip(x, y, strict=True), zip(*spots, strict=True), labels, strict=True):
-        text = plain(label, 20)
-        side, lines = _free_place(across, up, 0.008 + 0.02 * len(text), taken)
-        offset, align = (5 * side, 10 * lines), "left" if side > 0 else "right"
-        note = ax.annotate(
-            text, point, offset, textcoords="offset points", ha=align, va="center", fontsize="small", zorder=5, **PLAIN
+    ax.autoscale_view()
+    drawn = np.vstack([np.asarray(collection.get_offsets()) for collection in ax.collections])
+    cloud, taken = ax.transLimits.transform(drawn), list[_Box]()
+    for point, label in zip(zip(x, y, strict=True), labels, strict=True):
+        text, (across, up) = plain(label, 20), ax.transLimits.transform(point)
+        box = min(_places(across, up, len(text)), key=lambda place: place.cost(cloud, taken))
+        taken.append(box)
+        style: dict[str, Any] = {"ha": "left" if box.side > 0 else "right", "va": "center", "size": "small", **PLAIN}
+        if box.lines:  # A label that had to move is tied to its point.
+            style["arrowprops"] = {"arrowstyle": "-", "color": GREY, "shrinkA": 0, "relpos": (box.side < 0, 0.5)}
+        offset = (10 if box.lines else 5) * box.side, 10 * box.lines
+        ax.annotate(text, point, offset, textcoords="offset points", zorder=5, in_layout=False, **style)
+
+
+@dataclass(frozen=True, slots=True)
+class _Box:
+    """A place for a label, to one side of its point and some lines above it. Lengths are shares of the axes."""
+
+    side: int
+    lines: int
+    left: float
+    right: float
+    height: float
+
+    def cost(self, cloud: Floats, taken: Sequence[_Box]) -> tuple[bool, bool, bool]:
+        """Whether it leaves the axes, covers a label, and covers a point: the worst first."""
+        across, up = cloud.T
+        return (
+            not (self.left > 0 and self.right < 1.02 and 0.02 < self.height < 0.98),
+            any(self._covers(box.left, box.right, box.height, 0.9 * _LINE) for box in taken),
+            bool(np.any(self._covers(across - 0.01, across + 0.01, up, 0.6 * _LINE))),
         )
-        note.set_in_layout(False)
+
+    def _covers(self, left: Any, right: Any, height: Any, reach: float) -> Any:
+        return (self.left < right) & (left < self.right) & (abs(self.height - height) < reach)
 
 
-def _free_place(across: float, up: float, width: float, taken: list[tuple[float, float, float]]) -> tuple[int, int]:
-    """The side and the lines up for a label, which then joins `taken`. Lengths are shares of the axes."""
-    inward, line = 1 if across < 0.5 else -1, 0.045
-    for lines in (0, 1, -1, 2, -2):
-        for side in (inward, -inward):
-            left, right = sorted((across + 0.015 * side, across + (0.015 + width) * side))
-            height = up + lines * line
-            is_hit = any(left < stop and start < right and abs(height - at) < 0.9 * line for start, stop, at in taken)
-            if left > 0 and right < 1.02 and 0 < height < 1 and not is_hit:
-                taken.append((left, right, height))
-                return side, lines
-    return inward, 0
+def _places(across: float, up: float, letters: int) -> Iterator[_Box]:
+    """The best first. Labels that must move lean towards the middle, so that their ties do not cross."""
+    inward = 1 if across < 0.5 else -1
+    for side, lines in [(inward, 0), (-inward, 0), *product((inward, -inward), (1, -1, 2, -2))]:
+        start = across + side * (0.035 if lines else 0.018)
+        left, right = sorted((start, start + side * 0.02 * letters))
+        yield _Box(side, lines, left, right, up + lines * _LINE)

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 Bands: TypeAlias = Interval | Literal["both"]
 
 MOST_PANELS = 25
+_MOST_NAMED = 8
 _INK = "#333333"
 _INTERVALS: dict[Bands, tuple[Interval, ...]] = {
     "confidence": ("confidence",),
@@ -115,9 +116,8 @@ class _Scene:
         colours, panels = (None if label is None else slices.split(label) for label in (by, facet))
         for split, most, what in ((colours, len(PALETTE), "colours"), (panels, MOST_PANELS, "panels")):
             if split and not 0 < (count := split.values.shape[0]) <= most:
-                raise LimitError(
-                    f"{split.name} has {count:,} levels, and a plot at most {most} {what}; choose with at="
-                )
+                advice = "; choose some with at=" * (split.name in slices.typical)
+                raise LimitError(f"{split.name} has {count:,} levels, but a plot has 1 to {most} {what}{advice}")
         varied = {split.name for split in (colours, panels) if split}
         held = {other: slices.held(other) for other in slices.typical if other not in {name, *varied}}
         if slices.is_factor(name):
@@ -232,8 +232,11 @@ class _Scene:
 
     def notes(self, panels: Sequence[Sequence[_Curve]]) -> list[str]:
         slices, notes = self.slices, []
-        held = [described(*pair) for pair in self.held.items()]
+        chosen_first = sorted(self.held, key=lambda name: name not in slices.chosen)
+        held = [described(name, self.held[name]) for name in chosen_first]
         held += [] if slices.offset is None else [described("offset", Numeric(np.array([slices.offset])))]
+        if len(held) > _MOST_NAMED + 1:
+            held[_MOST_NAMED:] = [f"and {len(held) - _MOST_NAMED:,} more at typical values"]
         if held:
             notes.append(f"Fitted at {', '.join(held)}; the points are not adjusted.")
         rough = dict.fromkeys(split.name for split in (self.colours, self.panels) if split and split.is_rough)

@@ -59,6 +59,8 @@ def plot(fit: Fit, which: Which = None, *, ax: GivenAxes = None, id_n: int = 3, 
     canvas = Canvas.of(ax, len(panels), (4.6, 3.5) if len(panels) > 1 else (6, 4))
     for panel, axes in zip(panels, canvas.axes, strict=True):
         axes.margins(0.06, 0.09)
+        if canvas.is_ours:
+            axes.locator_params(axis="x", nbins=6)
         panel(axes, diagnosis)
     pinned = 0 if set(panels) == {_residuals} else fit.nobs - len(diagnosis.standardized)
     notes = [f"No standardized residual for {counted(pinned)} of leverage 1."] * bool(pinned)
@@ -196,7 +198,7 @@ def _cooks(ax: Axes, diagnosis: _Diagnosis) -> None:
     shown = thinned(places, distances)[0] if len(places) > MOST_POINTS else slice(None)
     name_axes(ax, _COOKS, "Row position", _COOKS)
     ax.vlines(places[shown], 0, distances[shown], color=BLUE, linewidth=1.2)
-    ax.locator_params(axis="x", integer=True, nbins=6)
+    ax.locator_params(axis="x", integer=True)
     ax.set_ylim(bottom=0)
     diagnosis.label(ax, places, distances, diagnosis.influential)
 
@@ -214,7 +216,6 @@ def _against_leverage(ax: Axes, diagnosis: _Diagnosis) -> None:
     name_axes(ax, "Residuals vs leverage", "Leverage", _STANDARDIZED)
     diagnosis.cloud(ax, leverages, values)
     ax.set_xlim(0, min(1.02, 1.06 * leverages.max()))
-    ax.locator_params(axis="x", nbins=6)
     _cooks_contours(ax, diagnosis.fit.rank)
     diagnosis.label(ax, leverages, values, diagnosis.influential)
 
@@ -265,7 +266,6 @@ def _cooks_against_leverage(ax: Axes, diagnosis: _Diagnosis) -> None:
     name_axes(ax, f"{_COOKS} vs leverage", "Leverage / (1 - leverage)", _COOKS)
     diagnosis.cloud(ax, odds, distances)
     right, top = ax.set_xlim(0, 1.08 * odds.max() or 1)[1], ax.set_ylim(0, 1.12 * distances.max() or 1)[1]
-    ax.locator_params(axis="x", nbins=6)
     diagonal = math.sqrt(diagnosis.fit.rank * top / right)  # The size whose ray meets the far corner.
     for size in MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(0, 1.7 * diagonal)[1:]:
         slope = size**2 / diagnosis.fit.rank

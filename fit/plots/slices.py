@@ -16,9 +16,8 @@ from ...modelframe.arrays import Floats, Integers
 from ...modelframe.functions.signature import as_strings
 from ...modelframe.levels import LevelCensus, codes_among
 from ...modelframe.values import Factor, Numeric, Value, as_factor, picked
-from ..inference.means import _axes, _names
 from ..inference.prediction import Interval, predict
-from ..inference.reference import data_keys, discrete_columns, kept_column
+from ..inference.reference import data_keys, discrete_columns, kept_column, predictor_names, reference_axes
 from ..state import Fit
 from .observations import Observations
 
@@ -57,12 +56,12 @@ class Slices:
 
     @classmethod
     def of(cls, fit: Fit, observations: Observations, at: Mapping[str, Any]) -> Slices:
-        return cls(fit, observations, _axes(fit, at), frozenset(_names(fit, list(at))))
+        return cls(fit, observations, reference_axes(fit, at), frozenset(predictor_names(fit, list(at))))
 
     def predictor(self, label: str) -> str:
         if not isinstance(label, str):
             raise ModelError(f"a plot needs the name of one column, not {label!r}")
-        [name] = _names(self.fit, label)
+        [name] = predictor_names(self.fit, label)
         if len(self.typical[name].shape) > 1:
             raise ModelError(f"{name} is a matrix, so it has no single axis to be drawn along")
         return name
@@ -91,7 +90,9 @@ class Slices:
         name = self.predictor(label)
         column, given = self.column(name), self.typical[name]
         if self.is_factor(name):
-            return Split(name, given, codes_among(as_factor(column), as_strings(given)))
+            # Numbers that agree to 15 digits are one level.
+            rows = {level: row for row, level in enumerate(as_strings(given))}
+            return Split(name, picked(given, np.array([*rows.values()])), codes_among(as_factor(column), [*rows]))
         return _split(name, column, given if name in self.chosen else None)
 
     def held(self, name: str) -> Value:
@@ -103,8 +104,10 @@ class Slices:
             raise ModelError(f"at gives {name} several values; give one, or draw them all with by={name!r}")
         if typical.shape[0] > MANY_VALUES and isinstance(column := self.column(name), Numeric):
             return _quantiles(column, [0.5])
-        codes = self.split(name).codes
-        return picked(typical, np.bincount(codes[codes >= 0], minlength=1).argmax(axis=0, keepdims=True))
+        split = self.split(name)
+        return picked(
+            split.values, np.bincount(split.codes[split.codes >= 0], minlength=1).argmax(axis=0, keepdims=True)
+        )
 
     def path(self, name: str, present: Floats) -> Floats:
         """Where to predict along a number, for a group whose own values are `present`."""
@@ -170,7 +173,7 @@ def _quantiles(column: Numeric, shares: list[float]) -> Numeric:
 
 def _spelled(value: Value) -> list[str]:
     """Numbers to four digits, or as many more as it takes to tell them apart. Whole parts are never rounded."""
-    if not isinstance(value, Numeric):
+    if not isinstance(value, Numeric) or value.stored.dtype.kind != "f":
         return as_strings(value)
     if value.unit in ("date", "datetime"):
         return as_strings(Numeric(value.floats.round(), unit=value.unit))
