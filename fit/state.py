@@ -15,11 +15,14 @@ from ..modelframe.arrays import Floats
 from ..modelframe.blueprint import Blueprint
 from ..modelframe.design import Design
 from ..modelframe.matrix.implicit import map_product
+from ..modelframe.matrix.lengths import squared_lengths
 from ..modelframe.request import Request, remembered
 from .problem import Backend
 from .rows import Layout, Part, Rows
 from .solve.refinement import exact_residuals
 from .solve.solution import Solution
+
+FULL_LEVERAGE = 1 - 1e-11  # Above this, it is 1 but for rounding.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -63,13 +66,15 @@ class Estimate:
     def unit_variances(self, part: Part) -> Floats:
         """x' inverse(X'X) x for each row."""
         if "variances" not in part.memo:
-            part.memo["variances"] = map_product(self.blueprint.plan, part.frame, self.solution.whitener, squared_norms)
+            part.memo["variances"] = squared_lengths(self.blueprint.plan, part.frame, self.solution.whitener)
         return part.memo["variances"]
 
-
-def squared_norms(rows: Floats) -> Floats:
-    found: Floats = np.einsum("ij,ij->i", rows, rows)
-    return found
+    def leverages(self, part: Part) -> Floats:
+        variances, weights = self.unit_variances(part), part.weights
+        leverages = variances.copy() if weights is None else variances * weights
+        if leverages.max(initial=0) > FULL_LEVERAGE:
+            leverages[leverages > FULL_LEVERAGE] = 1
+        return leverages
 
 
 @dataclass(frozen=True, eq=False, repr=False)

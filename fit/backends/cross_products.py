@@ -88,15 +88,17 @@ def _strong_columns(gram: Floats, live: Integers, limit: float) -> tuple[Integer
 
 def _completed(problem: Problem, gram: Floats, strong: Integers, upper: Floats) -> Floats:
     weak = np.array([*np.setdiff1d(_live(gram, problem), strong), *range(problem.predictors, problem.width)])
-    slopes = back_solve(upper, back_solve(upper, gram[np.ix_(strong, weak)], transposed=True))
-    vectors = np.zeros((problem.width, len(weak)))
-    vectors[strong], vectors[weak, range(len(weak))] = -slopes, 1
-    products, remainders = problem.combine(vectors)
-    missed = back_solve(upper, products[strong], transposed=True)
-    small = np.zeros((len(strong) + len(remainders), problem.width), order="F")
-    small[: len(strong), _as_slice(strong)] = upper
-    small[: len(strong), weak] = np.dot(upper, slopes) + missed
-    small[len(strong) :, weak] = _downdated(remainders, missed)
+    rank = len(strong)
+    small = np.zeros((rank + len(weak), problem.width), order="F")
+    small[:rank, _as_slice(strong)] = upper
+    if len(weak):
+        slopes = back_solve(upper, back_solve(upper, gram[np.ix_(strong, weak)], transposed=True))
+        vectors = np.zeros((problem.width, len(weak)))
+        vectors[strong], vectors[weak, range(len(weak))] = -slopes, 1
+        products, remainders = problem.combine(vectors)
+        missed = back_solve(upper, products[strong], transposed=True)
+        small[:rank, weak] = np.dot(upper, slopes) + missed
+        small[rank : rank + len(remainders), weak] = _downdated(remainders, missed)
     return small
 
 

@@ -11,7 +11,7 @@ from ...formula.terms import contains
 from ...modelframe.blueprint import Blueprint
 from ...modelframe.structure import INTERCEPT
 from ..report.table import Table
-from ..solve.solution import Solution
+from ..solve.solution import Solution, sum_of_squares
 from ..state import Fit, single
 from .comparison import compare
 from .distributions import f_test
@@ -63,7 +63,7 @@ def _sequential(blueprint: Blueprint, solution: Solution) -> list[_Test]:
     for label, span in zip(blueprint.model.labels, blueprint.spans, strict=True):
         first, last = np.searchsorted(solution.kept, [span.start, span.stop])
         if len(effects := solution.effects[first:last, 0]):
-            tests.append((label, len(effects), float(effects @ effects)))
+            tests.append((label, len(effects), sum_of_squares(effects)))
     return tests
 
 

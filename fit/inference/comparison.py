@@ -48,12 +48,14 @@ def _require_nested(small: Fit, large: Fit) -> None:
 
     def reduce(first: Part, second: Part) -> Reduction:
         _require_same_rows(first, second)
-        targets = np.zeros((3, second.sample.size))
-        targets[:2, second.sample.positions] = map_product(small_plan, first.frame, mixes).T
-        for sign, part in ((1, first), (-1, second)):  # An offset is a term whose coefficient is fixed.
-            if part.frame.offset is not None:
-                targets[2, second.sample.positions] += sign * part.frame.kept_rows(part.frame.offset)
-        return Reduction.of(plan, replace(second.frame, responses=list(targets), offset=None), has_intercept, auto)
+        # An offset is a term whose coefficient is fixed, so the difference of the two must be fitted too.
+        ours, theirs = (
+            np.zeros(frame.size) if frame.offset is None else frame.kept_rows(frame.offset)
+            for frame in (first.frame, second.frame)
+        )
+        targets = [*map_product(small_plan, first.frame, mixes).T, ours - theirs]
+        frame = replace(second.frame, responses=list(map(second.frame.all_rows, targets)), offset=None)
+        return Reduction.of(plan, frame, has_intercept, auto)
 
     reduction = small.rows("a comparison").reduce_beside(large.rows("a comparison"), reduce, Reduction.merge)
     solution = Solution.of(reduction, plan.width, 3, has_intercept, large.solution.tol)

@@ -14,7 +14,7 @@ from ...modelframe.request import RowOption
 from ..linalg import norms
 from ..state import Fit, single
 from .distributions import t_critical
-from .sandwich import LEVERAGE_POWERS, clustered_meat, meat
+from .sandwich import LEVERAGE_POWERS, clustered_meat, meat, residual_unit
 
 CovarianceSpec: TypeAlias = Any
 """None for the classical covariance; a type such as "HC3"; or a matrix, such as `vcov` returns."""
@@ -35,9 +35,12 @@ class Covariance:
             return cls._given(fit, spec)
         require_choice("the type of covariance", spec or "const", ("const", *LEVERAGE_POWERS))
         if cluster is not None:
-            return cls(solution.whitener, clustered_meat(fit, "HC1" if spec in (None, "const") else spec, cluster))
+            return cls(
+                solution.whitener * residual_unit(fit),
+                clustered_meat(fit, "HC1" if spec in (None, "const") else spec, cluster),
+            )
         if spec in LEVERAGE_POWERS:
-            return cls(solution.whitener, meat(fit, spec))
+            return cls(solution.whitener * residual_unit(fit), meat(fit, spec))
         return cls(solution.whitener * solution.sigmas[0])
 
     @classmethod

@@ -18,7 +18,6 @@ from ...modelframe.matrix.implicit import map_product
 from ..linalg import norms
 from ..rows import Layout, Part
 from ..state import Estimate, Fit, single
-from .sandwich import FULL_LEVERAGE
 
 
 @dataclass(frozen=True)
@@ -30,11 +29,7 @@ class Influence:
 
     @cached_property
     def leverages(self) -> Floats:
-        variances, weights = self.estimate.unit_variances(self.part), self.part.weights
-        leverages = variances.copy() if weights is None else variances * weights
-        if leverages.max(initial=0) > FULL_LEVERAGE:
-            leverages[leverages > FULL_LEVERAGE] = 1
-        return leverages
+        return self.estimate.leverages(self.part)
 
     @cached_property
     def slack(self) -> Floats:

@@ -13,10 +13,11 @@ from ...formula.terms import Variable
 from ...modelframe.arrays import Floats, Mask
 from ...modelframe.data.tables import is_dask
 from ...modelframe.matrix.implicit import map_product
+from ...modelframe.matrix.lengths import squared_lengths
 from ...modelframe.request import RowOption, Selection, as_option
 from ...modelframe.sample import new_sample
 from ..rows import Layout, Part
-from ..state import Estimate, Fit, require_fit, single, squared_norms
+from ..state import Estimate, Fit, require_fit, single
 from .distributions import t_critical
 
 Interval: TypeAlias = Literal["confidence", "prediction", "none"] | None
@@ -99,7 +100,7 @@ class _Forecast:
         sigma, variances = self.estimate.solution.sigmas[0], self.estimate.unit_variances(part)
         columns = [fitted[:, 0]]
         if self.interval:
-            with np.errstate(divide="ignore"):
+            with np.errstate(divide="ignore", over="ignore"):
                 noise = 0 if self.interval == "confidence" else 1 if weights is None else 1 / weights
             margins = self.critical * sigma * np.sqrt(variances + noise)
             columns += [fitted[:, 0] - margins, fitted[:, 0] + margins]
@@ -121,7 +122,5 @@ class _Forecast:
         found = ~(drift <= solution.usual_drift)
         if len(doubtful := np.flatnonzero(found & (drift < 1e100))):
             frame = replace(frame, size=len(doubtful), kept=part.sample.positions[doubtful])
-            found[doubtful] = ~solution.is_estimable(
-                drift[doubtful], map_product(plan, frame, solution.whitener, squared_norms)
-            )
+            found[doubtful] = ~solution.is_estimable(drift[doubtful], squared_lengths(plan, frame, solution.whitener))
         return found

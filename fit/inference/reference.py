@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import DataError, ModelError, did_you_mean
+from ...errors import DataError, ModelError, did_you_mean, listing
 from ...modelframe.arrays import AnyArray, Floats
 from ...modelframe.blueprint import Blueprint
 from ...modelframe.data.columns import read_column
@@ -61,7 +61,10 @@ def reference_values(fit: Fit, skip: Collection[str] = ()) -> dict[str, Value]:
         return {name: first[name].merge(second[name]) for name in keys}
 
     tallies = fit.rows("finding typical values").reduce(tally, merge) if keys else {}
-    return {name: tallies[name].finish(name in discrete) for name in keys}
+    values = {name: tallies[name].finish(name in discrete) for name in keys}
+    if blank := [name for name, value in values.items() if not value.shape[0]]:
+        raise ModelError(f"{listing(blank)} is missing in every row, so it has no typical value; give one in at=")
+    return values
 
 
 def predictor_names(fit: Fit, given: str | Sequence[str]) -> list[str]:

@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import math
-import operator
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,56 +11,42 @@ from ...errors import DataError, ModelError
 from ...formula.terms import Variable
 from ...modelframe.arrays import Floats, Integers, require_memory
 from ...modelframe.levels import positions
+from ...modelframe.matrix.cells import CellSums, sums_by_group
 from ...modelframe.matrix.implicit import multiplier
-from ...modelframe.parallel import fold_blocks
 from ...modelframe.request import RowOption, as_option
 from ...modelframe.values import as_factor
+from ..backends.cross_products import auto
 from ..rows import Part
-from ..state import Estimate, Fit, squared_norms
-
-Result = TypeVar("Result")
+from ..solve.reduction import Reduction
+from ..state import FULL_LEVERAGE, Estimate, Fit
 
 LEVERAGE_POWERS = {"HC0": 0.0, "HC1": 0.0, "HC2": 0.5, "HC3": 1.0}
 """Each residual is divided by this power of one minus its leverage."""
 
-FULL_LEVERAGE = 1 - 1e-11
+
+def residual_unit(fit: Fit) -> float:
+    """Residuals are squared in this unit, so that they neither overflow nor vanish."""
+    return float(fit.solution.residual_norms[0]) or 1.0
 
 
 def meat(fit: Fit, kind: str) -> Floats:
-    estimate, power = fit.estimate, LEVERAGE_POWERS[kind]
+    """X' diag(e^2) X is just the cross-product of X under other weights, so a backend can reduce it."""
+    estimate, power, unit = fit.estimate, LEVERAGE_POWERS[kind], residual_unit(fit)
+    plan, has_intercept = fit.blueprint.plan, fit.blueprint.model.intercept
 
-    def add_up(rows: slice, basis: Floats, residuals: Floats) -> Floats:
+    def reduce(part: Part) -> Reduction:
+        weights = np.square(estimate.weighted_residuals(part) / unit)
         if power:
-            if ((leverages := squared_norms(basis)) > FULL_LEVERAGE).any():
+            if (leverages := estimate.leverages(part)).max(initial=0) == 1:
                 raise ModelError(f"{kind} is undefined, because a row has a leverage of 1; use HC1")
-            residuals = residuals / (1 - leverages) ** power
-        basis *= residuals[:, None]
-        total: Floats = np.dot(basis.T, basis)
-        return total
+            weights /= (1 - leverages) ** (2 * power)
+        weights = weights if part.weights is None else weights * part.weights
+        frame = replace(part.frame, responses=[], offset=None, weights=part.frame.all_rows(weights))
+        return Reduction.of(plan, frame, has_intercept, auto)
 
-    total: Floats = fit.rows("a robust covariance").reduce(
-        lambda part: _fold(estimate, part, add_up, operator.add), operator.add
-    )
-    return total * (fit.nobs / (fit.df_residual or math.nan) if kind == "HC1" else 1)
-
-
-def _fold(
-    estimate: Estimate,
-    part: Part,
-    work: Callable[[slice, Floats, Floats], Result],
-    merge: Callable[[Result, Result], Result],
-) -> Result:
-    """`work` on each block's rows of Q and its residuals, both weighted."""
-    frame, plan, residuals = part.frame, estimate.blueprint.plan, estimate.weighted_residuals(part)
-    multiply, step = multiplier(plan, estimate.solution.whitener, frame.size)
-
-    def on_block(rows: slice) -> Result:
-        basis = multiply(block := frame.block(rows))
-        if block.weights is not None:
-            basis *= np.sqrt(block.weights)[:, None]
-        return work(rows, basis, residuals[rows])
-
-    return fold_blocks(on_block, merge, frame.size, plan.width, step)
+    reduction = fit.rows("a robust covariance").reduce(reduce, Reduction.merge)
+    root = reduction.uncentred(reduction.small)[:, : plan.width] @ fit.solution.whitener
+    return np.asarray(root.T @ root * (fit.nobs / (fit.df_residual or math.nan) if kind == "HC1" else 1))
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +72,7 @@ def clustered_meat(fit: Fit, kind: str, cluster: RowOption) -> Floats:
     sums = sums[sums[:, 0] > 0]
     if (count := len(sums)) < 2:
         raise DataError("cluster must divide the rows into at least two groups")
-    scores: Floats = sums[:, 1 : rank + 1]
+    scores: Floats = sums[:, 1 : rank + 1] / residual_unit(fit)
     if not power:
         small_sample = (fit.nobs - 1) / (fit.df_residual or math.nan) if kind == "HC1" else 1
         return np.asarray(scores.T @ scores * (count / (count - 1) * small_sample))
@@ -98,7 +81,7 @@ def clustered_meat(fit: Fit, kind: str, cluster: RowOption) -> Floats:
     if (leverages > FULL_LEVERAGE).any():
         raise ModelError(f"{kind} is undefined, because one cluster alone determines a coefficient; use HC1")
     scores = np.einsum("gij,gj->gi", vectors, np.einsum("gij,gi->gj", vectors, scores) / (1 - leverages) ** power)
-    return scores.T @ scores
+    return np.asarray(scores.T @ scores)
 
 
 def _cluster_sums(estimate: Estimate, part: Part, cluster: RowOption, with_leverage: bool) -> _ClusterSums:
@@ -108,32 +91,26 @@ def _cluster_sums(estimate: Estimate, part: Part, cluster: RowOption, with_lever
         row = part.sample.scope.pairing.row(int(part.sample.positions[codes.argmin()]))
         raise DataError(f"cluster is missing in {row}")
     require_memory(4 * count * (rank + 1) ** (1 + with_leverage), f"a covariance over {count:,} clusters")
-
-    def add_up(rows: slice, basis: Floats, residuals: Floats) -> list[tuple[Integers | slice, Floats]]:
-        present, cells = (
-            np.unique(codes[rows], return_inverse=True) if count > len(basis) else (slice(None), codes[rows])
-        )
-        size = count if isinstance(present, slice) else len(present)
-        sums = [_by_cell(cells, size, weights, basis) for weights in (residuals, *(basis.T if with_leverage else ()))]
-        return [(present, np.hstack(sums))]
-
-    sums = np.zeros((count, 1 + rank + rank * rank * with_leverage))
-    sums[:, 0] = np.bincount(codes, part.weights, count)
-    for present, partial in _fold(estimate, part, add_up, _pooled):
-        sums[present, 1:] += partial
-    return _ClusterSums(factor.levels, sums)
+    residuals, weights = estimate.residuals(part)[:, 0], part.weights
+    by_cluster = CellSums(codes.astype(np.intp), count)
+    scores = sums_by_group(
+        estimate.blueprint.plan, part.frame, by_cluster, residuals if weights is None else residuals * weights
+    )
+    sums = [by_cluster(weights), scores @ estimate.solution.whitener]
+    return _ClusterSums(
+        factor.levels, np.column_stack([*sums, _grams(estimate, part, codes, count)] if with_leverage else sums)
+    )
 
 
-def _pooled(
-    first: list[tuple[Integers | slice, Floats]], second: list[tuple[Integers | slice, Floats]]
-) -> list[tuple[Integers | slice, Floats]]:
-    """Sums over all the clusters add up at once. Sums over a block's own few clusters wait."""
-    if isinstance(first[-1][0], slice) and isinstance(second[0][0], slice):
-        return [*first[:-1], (slice(None), first[-1][1] + second[0][1]), *second[1:]]
-    return first + second
-
-
-def _by_cell(cells: Integers, count: int, weights: Floats, rows: Floats) -> Floats:
-    from scipy.sparse import csc_array
-
-    return np.asarray(csc_array((weights, cells, np.arange(len(cells) + 1)), shape=(count, len(cells))) @ rows)
+def _grams(estimate: Estimate, part: Part, codes: Integers, count: int) -> Floats:
+    """Q'Q of each cluster, flattened."""
+    rank, order = estimate.solution.rank, np.argsort(codes, kind="stable")
+    multiply, step = multiplier(estimate.blueprint.plan, estimate.solution.whitener, len(codes))
+    grams = np.zeros((count, rank, rank))
+    for start in range(0, len(codes), step):
+        block = part.frame.block(rows := order[start : start + step])
+        basis = multiply(block) if block.weights is None else multiply(block) * np.sqrt(block.weights)[:, None]
+        clusters, firsts = np.unique(codes[rows], return_index=True)
+        for cluster, own in zip(clusters, np.split(basis, firsts[1:]), strict=True):
+            grams[cluster] += own.T @ own
+    return grams.reshape(count, rank * rank)

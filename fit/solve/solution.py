@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ...errors import ModelError
 from ...modelframe.arrays import Floats, Integers, Mask
 from ..linalg import back_solve, invert, norms
 from .aliasing import Echelon, echelon
@@ -59,7 +60,7 @@ class Solution:
 
     @property
     def rss(self) -> float:
-        return float(self.residual_norms[0] * self.residual_norms[0])
+        return sum_of_squares(self.residual_norms[:1])
 
     @property
     def sigmas(self) -> Floats:
@@ -122,7 +123,14 @@ class Solution:
         """The degrees of freedom and the sum of squares that the columns `then` add to the columns `first`."""
         inner = self.refitted(self.upper[:, [*first, *then]])
         effects = inner.effects[inner.kept >= len(first), 0]
-        return len(effects), float(effects @ effects)
+        return len(effects), sum_of_squares(effects)
+
+
+def sum_of_squares(values: Floats) -> float:
+    length = math.hypot(*values.tolist())
+    if length > 1e154:
+        raise ModelError("the sums of squares are too large for float64; rescale the response")
+    return length * length
 
 
 def _probe(upper: Floats, found: Echelon) -> Floats:

@@ -51,7 +51,7 @@ def as_table(data: Any, detach: bool = False) -> Table:
         frame = data.copy(deep=False) if detach else data
         names = listed(frame.columns)
         # Not frame[name]: the Series that it builds costs more than all else that a small fit does with a column.
-        fetch = frame._get_column_array  # type: ignore[operator]
+        fetch: Any = frame._get_column_array
         return _table(fetch, names, range(len(names)), len(frame), frame.index)
     if isinstance(data, Mapping):
         return _table(dict(data).__getitem__, list(data), data)

@@ -18,7 +18,7 @@ def listed(index: pd.Index[Any]) -> list[Any]:
     """`index.tolist()`, which for Arrow-backed strings is several times slower than asking Arrow."""
     labels = index.array
     is_arrow = isinstance(labels, pd.arrays.ArrowStringArray)
-    found: list[Any] = labels.__arrow_array__().to_pylist() if is_arrow else index.tolist()  # type: ignore[attr-defined]
+    found: list[Any] = labels.__arrow_array__().to_pylist() if is_arrow else index.tolist()
     return found
 
 

@@ -7,6 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats, Integers
+from ..parallel import map_threads
+from .frame import Frame
+from .plan import Plan, Strip, as_index
 
 _LONG = 2**14
 
@@ -30,3 +33,32 @@ class CellSums:
         self._row.data = values
         sums: Floats = self._row.toarray()[0]
         return sums
+
+
+def sums_by_group(plan: Plan, frame: Frame, groups: CellSums, weights: Floats) -> Floats:
+    """The weighted sum of the rows of X within each group."""
+    from scipy.sparse import coo_array, csc_array
+
+    block, out = frame.block(slice(None)), np.empty((groups.count, plan.width))
+    adder: Any = csc_array((weights, groups.cells, np.arange(block.size + 1)), shape=(groups.count, block.size))
+
+    def write(strip: Strip) -> None:
+        product, coding = block.product(strip), strip.coding
+        if coding is None:
+            out[:, strip.columns[0]] = (
+                CellSums(groups.cells, groups.count)(weights) if product is None else adder @ product
+            )
+            return
+        values, cells = weights if product is None else weights * product, block.cells(strip.factors)
+        if (size := groups.count * coding.levels) <= 4 * block.size:
+            crossed = groups.cells * coding.levels
+            table: Any = CellSums(np.add(crossed, cells, out=crossed), size)(values).reshape(
+                groups.count, coding.levels
+            )
+            out[:, as_index(strip.columns)] = table @ coding.sparse()
+        else:
+            entries = coo_array((values, (groups.cells, cells)), shape=(groups.count, coding.levels))
+            out[:, as_index(strip.columns)] = (entries @ coding.sparse()).toarray()
+
+    map_threads(write, plan.strips, block.size * len(plan.strips))
+    return out

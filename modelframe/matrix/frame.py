@@ -79,6 +79,14 @@ class Frame:
     def kept_rows(self, column: AnyArray) -> AnyArray:
         return column if self.kept is None else column.take(self.kept, mode="wrap")
 
+    def all_rows(self, column: Floats) -> Floats:
+        """The reverse of `kept_rows`, as far as the last row kept."""
+        if self.kept is None:
+            return column
+        spread = np.zeros(self.kept[-1] + 1 if self.size else 0)
+        spread[self.kept] = column
+        return spread
+
     def block_rows(self, most: int) -> int:
         """Rows in a block, fewer where picking or converting many variables would take much memory."""
         copied = sum(self.kept is not None or column.dtype != np.float64 for column in self.numbers)

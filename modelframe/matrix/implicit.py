@@ -182,14 +182,11 @@ def multiplier(plan: Plan, vectors: Floats, rows: int) -> tuple[Callable[[Block]
     return (lambda block: multiply(implicit.read(block))), min(implicit.block_rows, dense_rows(count))
 
 
-def map_product(plan: Plan, frame: Frame, vectors: Floats, digest: Callable[[Floats], Floats] | None = None) -> Floats:
-    """X @ vectors; or, so that a wide product is never held whole, one number that `digest` makes of each row."""
+def map_product(plan: Plan, frame: Frame, vectors: Floats) -> Floats:
+    """X @ vectors."""
     multiply, step = multiplier(plan, vectors, frame.size)
-    out = np.empty((frame.size,) if digest else (frame.size, vectors.shape[1]), order="F")
-
-    def write(rows: slice) -> None:
-        product = multiply(frame.block(rows))
-        out[rows] = digest(product) if digest else product
-
-    each_block(write, frame.size, plan.width, step)
+    if frame.size <= step:
+        return multiply(frame.block(slice(None)))
+    out = np.empty((frame.size, vectors.shape[1]), order="F")
+    each_block(lambda rows: np.copyto(out[rows], multiply(frame.block(rows))), frame.size, plan.width, step)
     return out

@@ -1,0 +1,70 @@
+"""The squared length of each row of X @ W, as for leverages, without holding the product."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable
+
+import numpy as np
+
+from ..arrays import Floats, look_up
+from ..parallel import BLOCK_ROWS, each_block
+from .frame import Block, Frame
+from .implicit import multiplier
+from .panels import panels_of
+from .plan import Plan, Strip
+
+_MOST_ENTRIES = 2**24
+
+
+def squared_lengths(plan: Plan, frame: Frame, vectors: Floats) -> Floats:
+    out = np.empty(frame.size)
+    by_cell = _by_cell(plan, vectors) if frame.size > BLOCK_ROWS // 4 else None
+    if by_cell:
+        measure, step = by_cell, BLOCK_ROWS // 2
+    else:
+        multiply, step = multiplier(plan, vectors, frame.size)
+
+        def measure(block: Block) -> Floats:
+            return squared_norms(multiply(block))
+
+    each_block(lambda rows: np.copyto(out[rows], measure(frame.block(rows))), frame.size, plan.width, step)
+    return out
+
+
+def squared_norms(rows: Floats) -> Floats:
+    found: Floats = np.einsum("ij,ij->i", rows, rows)
+    return found
+
+
+def _by_cell(plan: Plan, vectors: Floats) -> Callable[[Block], Floats] | None:
+    """Within a cell, a row of the product is a mix of a few fixed rows, one for each product of numbers.
+
+    The triangle of their QR gives the same lengths from far fewer entries. None if that would not pay.
+    """
+    panels, plain = panels_of(plan)
+    count = len({strip.product for strip in plan.strips})
+    if len({panel.group for panel in panels}) != 1 or count * (count + 1) > 1.5 * vectors.shape[1]:
+        return None
+    group = panels[0].group
+    if (cells := plan.cell_count(group)) * count * vectors.shape[1] > _MOST_ENTRIES:
+        return None
+    fixed: dict[tuple[int, ...], Floats] = defaultdict(lambda: np.zeros((cells, vectors.shape[1])))
+    for panel in panels:
+        fixed[panel.strip.product] += panel.table @ vectors[panel.columns]
+    for strip in plain:
+        fixed[strip.product] += vectors[strip.columns[0]]
+    triangles = np.moveaxis(np.asarray(np.linalg.qr(np.stack(list(fixed.values()), axis=2), mode="r")), 0, -1).copy()
+
+    def measure(block: Block) -> Floats:
+        codes, products = block.cells(group).astype(np.intp), [block.product(Strip((), product)) for product in fixed]
+        total = np.zeros(block.size)
+        for first, row in enumerate(triangles):
+            entry = np.zeros(block.size)
+            for by_cell, product in zip(row[first:], products[first:], strict=True):
+                part = look_up(by_cell, codes)
+                entry += part if product is None else np.multiply(part, product, out=part)
+            total += np.square(entry, out=entry)
+        return total
+
+    return measure
