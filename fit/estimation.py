@@ -59,7 +59,7 @@ def _require_feasible(blueprint: Blueprint, most_rows: float) -> None:
 def _require_solvable(reduction: Reduction, blueprint: Blueprint) -> None:
     if not reduction.count:
         raise DataError("no rows are left: every weight is zero")
-    lengths = reduction.lengths + abs(reduction.centres)
-    if not (is_usable := (lengths == 0) | ((lengths > 1e-290) & (lengths < 1e290))).all():
-        name = (*blueprint.columns, *blueprint.response_names, "the weights")[int(is_usable.argmin())]
-        raise DataError(f"{name} is too large or too small for float64, or the backend failed on it; rescale it")
+    for column, size in enumerate(reduction.sizes.tolist()):
+        if size and not 1e-290 < size < 1e290:
+            name = (*blueprint.columns, *blueprint.response_names, "the weights")[column]
+            raise DataError(f"{name} is too large or too small for float64, or the backend failed on it; rescale it")

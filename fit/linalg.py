@@ -46,12 +46,13 @@ def invert(upper: Floats) -> Floats:
 
 def norms(matrix: Floats) -> Floats:
     """Of the columns, even where their squares would overflow or vanish."""
-    if matrix.size <= 512:
+    if matrix.size <= 64:
         small: Floats = np.hypot.reduce(matrix, axis=0, initial=0.0)
         return small
     found: Floats = np.sqrt(np.einsum("ij,ij->j", matrix, matrix))
-    for column in np.flatnonzero(~((found > 1e-140) & (found < 1e140))):
-        found[column] = blas.dnrm2(matrix[:, column])
+    for column, norm in enumerate(found.tolist()):
+        if not 1e-140 < norm < 1e140:
+            found[column] = blas.dnrm2(matrix[:, column])
     return found
 
 

@@ -79,12 +79,13 @@ class Part:
         hidden = weights == 0 if layout.skips_weightless and weights is not None and not weights.all() else None
         if hidden is None and not (self.pads and sample.gaps):
             return layout.table(values, sample.scope.pairing.labels(sample.kept))
-        shown = np.zeros(sample.size, dtype=bool)
-        if self.pads:
-            shown[:] = True if sample.chosen is None else sample.chosen
+        padded = np.full((sample.size, *values.shape[1:]), layout.excluded, order="F")
+        for column, kept in zip(np.atleast_2d(padded.T), np.atleast_2d(values.T), strict=True):
+            column[sample.positions] = kept
+        if self.pads and hidden is None and sample.chosen is None:
+            return layout.table(padded, sample.scope.pairing.labels())
+        shown = np.full(sample.size, self.pads) if sample.chosen is None else sample.chosen & self.pads
         shown[sample.positions] = True if hidden is None else ~hidden
-        padded = np.full((sample.size, *values.shape[1:]), layout.excluded)
-        padded[sample.positions] = values
         return layout.table(padded[shown], sample.scope.pairing.labels(np.flatnonzero(shown)))
 
 

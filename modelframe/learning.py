@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 from .values import Value
 
@@ -29,8 +29,7 @@ class Learn(Protocol):
         """The state that all the training rows give. `summarize` is called only if it is not yet known."""
 
 
-@dataclass(frozen=True, slots=True)
-class Column:
+class Column(NamedTuple):
     """A column that the formula reads, and the kind that new data must bring."""
 
     name: str

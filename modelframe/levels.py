@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import compress
 
 import numpy as np
 
@@ -29,7 +30,7 @@ class LevelCensus:
     @classmethod
     def of(cls, factor: Factor, rows: Integers | None = None) -> LevelCensus:
         present = _present(factor.codes.reshape(-1), rows, len(factor.levels))
-        used = frozenset(label for label, seen in zip(factor.levels, present.tolist(), strict=True) if seen)
+        used = frozenset(compress(factor.levels, present.tolist()))
         return cls(factor.levels, used, factor.order)
 
     def merge(self, other: LevelCensus) -> LevelCensus:
@@ -82,8 +83,11 @@ def codes_among(factor: Factor, levels: Sequence[str]) -> Integers:
 
 def known_codes(factor: Factor, levels: Sequence[str]) -> Integers:
     """The same, but a level that was never seen is an error."""
-    codes = codes_among(factor, levels)
-    if codes is not factor.codes and (unseen := (codes < 0) & (factor.codes >= 0)).any():
+    if factor.levels == levels:
+        return factor.codes
+    targets = positions(factor.levels, levels)
+    codes = recode(factor.codes, targets)
+    if -1 in targets and (unseen := (codes < 0) & (factor.codes >= 0)).any():
         row = int(unseen.argmax())
         label = factor.levels[factor.codes.flat[row]]
         raise RowError(f"the level {label!r} was never seen; the known levels are {listing(levels)}", row)

@@ -7,7 +7,6 @@ tell which rows are kept.
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -73,7 +72,7 @@ def learn_in_passes(request: Request, data: Any, env: Mapping[str, Any]) -> tupl
         findings = _observe(partitions, recipe)
         survey, recipe = survey or findings.survey, _taught(recipe, findings.summaries)
     # Without factors nothing depends on the kept rows, and the fit's own pass counts them.
-    survey = survey or Survey(1, 1, 1, Counter(), {})
+    survey = survey or Survey(1, 1, 1, {}, {})
     return Blueprint.learn(request, sample.values, survey, recipe.learned), recipe
 
 

@@ -67,8 +67,8 @@ def new_sample(learned: Learned, data: Any, variables: Sequence[Variable], selec
 def take_sample(evaluator: Evaluator, variables: Sequence[Variable], selection: Selection) -> Sample | None:
     """None if a partition cannot yet tell which rows it keeps."""
     scope = evaluator.scope
-    if (scope.table.size or 0) > BLOCK_ROWS:
-        scope.prefetch(node for variable in variables for node in walk(variable.node) if isinstance(node, Name))
+    if scope.copies and (scope.table.size or 0) > BLOCK_ROWS // 8:
+        scope.copy_ahead(node for variable in variables for node in walk(variable.node) if isinstance(node, Name))
     results = [evaluator.variable(variable) for variable in variables]
     options = {
         name: evaluate_option(evaluator, getattr(selection, name), name) for name in ("weights", "offset", "subset")
@@ -125,7 +125,7 @@ def _chosen(subset: Value | None) -> Mask | None:
 def _is_suspect(value: Value) -> bool:
     """Whether a value may be missing or infinite. A sum of squares is the quickest way to see that none is."""
     if not isinstance(value, Numeric):
-        return bool(value.codes.min(initial=0) < 0)
+        return bool(value.codes.size and value.codes[value.codes.argmin()] < 0)
     if value.stored.dtype.kind != "f":
         return value.gaps is not None
     return not math.isfinite(np.vdot(flat := value.stored.ravel("K"), flat))
@@ -162,13 +162,13 @@ class Survey:
     rows: int
     chosen: int
     kept: int
-    missing: Counter[str]
+    missing: Mapping[str, int]
     levels: Mapping[Variable, LevelCensus]
 
     @classmethod
     def of(cls, sample: Sample, with_levels: bool = True) -> Survey:
         chosen = sample.size if sample.chosen is None else int(np.count_nonzero(sample.chosen))
-        missing = Counter({label: int(np.count_nonzero(gaps)) for label, gaps in sample.gaps.items()})
+        missing = {label: int(np.count_nonzero(gaps)) for label, gaps in sample.gaps.items()}
         levels = {
             variable: LevelCensus.of(value, sample.kept)
             for variable, value in sample.values.items()
@@ -179,7 +179,7 @@ class Survey:
     def merge(self, other: Survey) -> Survey:
         levels = {variable: census.merge(other.levels[variable]) for variable, census in self.levels.items()}
         counts = self.rows + other.rows, self.chosen + other.chosen, self.kept + other.kept
-        return Survey(*counts, self.missing + other.missing, levels)
+        return Survey(*counts, Counter(self.missing) + Counter(other.missing), levels)
 
     def require_rows(self) -> None:
         if self.kept:
@@ -188,6 +188,6 @@ class Survey:
             raise DataError("no rows are left: subset chooses none" if self.rows else "the data have no rows")
         causes = [
             f"{label} is missing in {'all' if count == self.rows else count} of the {self.rows:,} rows"
-            for label, count in self.missing.most_common(5)
+            for label, count in Counter(self.missing).most_common(5)
         ]
         raise DataError(f"no rows are left: {'; '.join(causes)}")

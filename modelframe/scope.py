@@ -14,7 +14,7 @@ import pandas as pd
 
 from ..errors import DataError, did_you_mean, listing
 from ..grammar.tree import Member, Name
-from .data.columns import MixedColumnError, owned, read_column
+from .data.columns import MixedColumnError, declares_numbers, owned, read_column
 from .data.pairing import Pairing
 from .data.tables import Table, as_table, is_table
 from .parallel import map_threads
@@ -94,20 +94,14 @@ class Scope:
         if self.caller:
             self.caller = {}
 
-    def prefetch(self, names: Iterable[Name]) -> None:
-        """Read the columns of a large table on threads. A column that fails is left to fail in its place."""
-
-        def read(column: Any) -> Value | None:
-            try:
-                return self._read(column)
-            except DataError:
-                return None
-
+    def copy_ahead(self, names: Iterable[Name]) -> None:
+        """Copy a large table's numeric columns side by side. Text takes all the threads for itself, in its turn."""
         table = self.table
-        wanted = [name for name in dict.fromkeys(names) if name.text in table and name.text not in table.repeated]
-        wanted = [name for name in wanted if name not in self.held]
-        values = map_threads(read, [table[name.text] for name in wanted], len(wanted) * (table.size or 0))
-        self.held.update((name, Found(value, True)) for name, value in zip(wanted, values, strict=True) if value)
+        wanted = (name for name in names if name.text in table and name.text not in table.repeated)
+        columns = {name: table[name.text] for name in wanted if name not in self.held}
+        numeric = {name: column for name, column in columns.items() if declares_numbers(column)}
+        values = map_threads(self._read, list(numeric.values()), len(numeric) * (table.size or 0))
+        self.held.update((name, Found(value, True)) for name, value in zip(numeric, values, strict=True))
 
     def find(self, node: Name | Member, as_setting: bool, as_labels: bool) -> Found:
         """A vector outside a table is a column if it has the rows' length and is not a setting."""

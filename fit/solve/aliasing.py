@@ -28,29 +28,31 @@ class Echelon:
     kept: Integers
     amplification: float
     """How much the kept columns, centred and scaled, magnify errors."""
-    rounding: Floats
-    """How much of each column may be rounding error."""
+
+
+def rounding_of(reduction: Reduction) -> Floats:
+    """How much of each column may be error: the data's own rounding, and that of the sums which reduced them."""
+    return EPSILON * (4 * reduction.sizes + (8 + math.sqrt(min(reduction.count, 2**16))) * reduction.lengths)
 
 
 def echelon(reduction: Reduction, predictors: int, has_intercept: bool, tol: float) -> Echelon:
-    lengths = reduction.lengths
-    sizes = lengths + abs(reduction.centres) * lengths[reduction.bases]
-    # The data's own rounding, and that of the sums which reduced them.
-    rounding = EPSILON * (4 * sizes + (8 + math.sqrt(min(reduction.count, 2**16))) * lengths)
-    upper = triangle(reduction.small)
-    if len(upper) >= predictors and (shares := abs(upper.diagonal()[:predictors])).all():
+    upper, lengths = triangle(reduction.small), reduction.lengths
+    # No column's remainder is a smaller share of its size than 1 / this amplification, so usually all are safe.
+    if len(upper) >= predictors and np.count_nonzero(lengths[:predictors]) == predictors:
         gain = amplification(upper[:, :predictors], lengths[:predictors])
-        worst = gain * (sizes[:predictors] / lengths[:predictors]).max(initial=1)
-        if worst * max(tol, 1e-11) < 1e-2 and (shares >= tol * sizes[:predictors]).all():
-            return Echelon(upper, np.arange(predictors), gain, rounding)
-    matrix, kept = _decide(reduction, upper, predictors, has_intercept, tol, rounding)
-    return Echelon(matrix, kept, amplification(matrix[: len(kept), kept], lengths[kept]), rounding)
+        offcentre = (
+            1 if reduction.sizes is lengths else (reduction.sizes[:predictors] / lengths[:predictors]).max(initial=1)
+        )
+        if gain * offcentre * max(tol, 1e-11) < 1e-2:
+            return Echelon(upper, np.arange(predictors), gain)
+    matrix, kept = _decide(reduction, upper, predictors, has_intercept, tol)
+    return Echelon(matrix, kept, amplification(matrix[: len(kept), kept], lengths[kept]))
 
 
 def _decide(
-    reduction: Reduction, upper: Floats, predictors: int, has_intercept: bool, tol: float, rounding: Floats
+    reduction: Reduction, upper: Floats, predictors: int, has_intercept: bool, tol: float
 ) -> tuple[Floats, Integers]:
-    columns = reduction.uncentred(upper)
+    columns, rounding = reduction.uncentred(upper), rounding_of(reduction)
     ones = columns[:, 0 if has_intercept else -1]
     direction = ones / (norms(ones[:, None]) or 1.0)
     loose = tol * norms(columns)

@@ -39,6 +39,14 @@ class Reduction:
     def lengths(self) -> Floats:
         return norms(self.small)
 
+    @cached_property
+    def sizes(self) -> Floats:
+        """A bound on the columns' norms before they were centred."""
+        if not np.count_nonzero(self.centres):
+            return self.lengths
+        with np.errstate(all="ignore"):
+            return self.lengths + abs(self.centres) * self.lengths[self.bases]
+
     def merge(self, other: Reduction) -> Reduction:
         """Keeps the centres of the heavier, so that data far from zero never pass through their own size."""
         heavy, light = (self, other) if self.weight >= other.weight else (other, self)

@@ -12,7 +12,7 @@ import numpy as np
 from ...errors import ModelError
 from ...modelframe.arrays import Floats, Integers, Mask
 from ..linalg import back_solve, invert, norms
-from .aliasing import Echelon, echelon
+from .aliasing import Echelon, echelon, rounding_of
 from .reduction import Reduction
 
 
@@ -44,7 +44,7 @@ class Solution:
         top = reduction.uncentred(found.matrix[:rank])
         upper, coefficients, probe = top[:, :predictors], np.zeros((predictors, responses)), None
         if rank < predictors:
-            probe = _probe(upper, found)
+            probe = _probe(upper, found, rounding_of(reduction))
         coefficients[found.kept] = back_solve(upper if rank == predictors else upper[:, found.kept], top[:, y])
         residual_norms = norms(found.matrix[rank:, y]) if rank < reduction.count else np.zeros(responses)
         counts = reduction.count, reduction.weight
@@ -133,19 +133,19 @@ def sum_of_squares(values: Floats) -> float:
     return length * length
 
 
-def _probe(upper: Floats, found: Echelon) -> Floats:
+def _probe(upper: Floats, found: Echelon, rounding: Floats) -> Floats:
     """A mix of all the dependencies, each over the most that a training row may break it by.
 
     Also clears from `upper` whatever of the aliased columns is only rounding.
     """
     rank, width = upper.shape
     aliased = np.setdiff1d(np.arange(width), found.kept)
-    upper[:, aliased[norms(upper[:, aliased]) <= found.rounding[aliased]]] = 0
+    upper[:, aliased[norms(upper[:, aliased]) <= rounding[aliased]]] = 0
     is_explained = np.arange(len(found.matrix))[:, None] < np.searchsorted(found.kept, aliased)
     remainders = norms(found.matrix[:, aliased] * ~is_explained)
     upper[:, aliased] *= is_explained[:rank]
     slopes = back_solve(upper[:, found.kept], upper[:, aliased])
-    slack = remainders + found.rounding[aliased] + found.rounding[found.kept] @ abs(slopes)
+    slack = remainders + rounding[aliased] + rounding[found.kept] @ abs(slopes)
     # Irrational and all different, so that two broken dependencies do not cancel.
     shares = (1 + np.sqrt(np.arange(len(aliased)) + math.pi) % 1) / (8 * len(aliased) * np.maximum(slack, 1e-200))
     probe = np.zeros(width)

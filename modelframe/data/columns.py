@@ -75,6 +75,12 @@ def read_column(column: Any) -> Value:
     return _from_numpy(np.asarray(column))
 
 
+def declares_numbers(column: Any) -> bool:
+    """By the name of its type, which NumPy, pandas, Polars and Arrow spell much alike."""
+    name = str(column.dtype if hasattr(column, "dtype") else column.type).lower()
+    return name.startswith(("float", "double", "int", "uint")) and not name.startswith("interval")
+
+
 def owned(value: Value) -> Value:
     """A value that the user cannot edit."""
     if isinstance(value, Numeric):

@@ -50,7 +50,7 @@ def _numbers(value: Value) -> Floats:
 
 
 def as_whole(value: Value) -> int:
-    numbers = _finite(value)
+    numbers = _numbers(value).tolist()
     if len(numbers) != 1 or not numbers[0].is_integer():
         raise DataError("it must be one whole number")
     return int(numbers[0])

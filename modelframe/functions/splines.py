@@ -1,6 +1,7 @@
 """bs() and ns(). A basis is turned into one polynomial for each stretch between knots, and evaluated as that."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -47,18 +48,18 @@ class _Pieces:
         x = x.reshape(-1)
         require_memory(len(x) * len(self.coefficients), "the spline basis")
         out = np.empty((len(x), len(self.coefficients)), order="F")
-        origins = np.append(self.breaks[0], self.breaks)
+        origins = np.concatenate([self.breaks[:1], self.breaks])
 
         def write(rows: slice) -> None:
             pieces = self._locate(x[rows])
             step = (x[rows] - look_up(origins, pieces)) / (self.breaks[-1] - self.breaks[0])
-            for column, powers in zip(out[rows].T, self.coefficients, strict=True):
-                powers[-1].take(pieces, out=column, mode="wrap")
-                for coefficient in powers[-2::-1]:
-                    column *= step
-                    column += look_up(coefficient, pieces)
+            total = self.coefficients[:, -1].take(pieces, axis=1, mode="wrap")
+            for power in reversed(range(self.coefficients.shape[1] - 1)):
+                total *= step
+                addend = self.coefficients[:, power].take(pieces, axis=1, mode="wrap")
+                np.add(total, addend, out=total if power else out[rows].T)
 
-        each_block(write, len(x), len(self.coefficients), step=2**15)
+        each_block(write, len(x), len(self.coefficients), step=max(1024, 2**16 // len(self.coefficients)))
         return matrix_of(out)
 
     def _locate(self, x: Floats) -> Integers:
@@ -85,8 +86,13 @@ def bs(
         warn(
             f"bs() extrapolates beyond its boundary knots, {all_knots[0]:g} and {all_knots[-1]:g}; ns() is safer there"
         )
-    pieces = _Pieces.of(all_knots, degree)
-    return replace(pieces, coefficients=pieces.coefficients[not intercept :]).at(x)
+    return _b_splines(tuple(all_knots.tolist()), degree, intercept).at(x)
+
+
+@lru_cache(maxsize=8)
+def _b_splines(knots: tuple[float, ...], degree: int, intercept: bool) -> _Pieces:
+    pieces = _Pieces.of(np.array(knots), degree)
+    return _Pieces(pieces.breaks, pieces.coefficients[not intercept :])
 
 
 def ns(
@@ -100,13 +106,18 @@ def ns(
     all_knots = _knots(learn, x, df, 1 + intercept, knots, boundary_knots)
     if all_knots[0] == all_knots[1] or all_knots[-1] == all_knots[-2]:
         raise DataError("a knot lies on the boundary, as it does when most values are tied; give knots= inside it")
-    pieces = _Pieces.of(all_knots, 3)
-    cubic = pieces.coefficients[not intercept :]
+    return _natural_splines(tuple(all_knots.tolist()), intercept).at(x)
+
+
+@lru_cache(maxsize=8)
+def _natural_splines(knots: tuple[float, ...], intercept: bool) -> _Pieces:
+    pieces = _b_splines(knots, 3, intercept)
+    cubic = pieces.coefficients
     # Keep the combinations that have no curvature at either end, and continue them as straight lines.
     straight = np.linalg.qr(cubic[:, 2, [0, -1]] + 0.0, mode="complete").Q[:, 2:]
     natural = np.tensordot(straight, cubic, axes=(0, 0))
     natural[:, 2:, [0, -1]] = 0
-    return replace(pieces, coefficients=natural).at(x)
+    return _Pieces(pieces.breaks, natural)
 
 
 def _knots(learn: Learn, x: Floats, df: int | None, least_df: int, inner: Floats | None, ends: Floats | None) -> Floats:
@@ -122,7 +133,7 @@ def _knots(learn: Learn, x: Floats, df: int | None, least_df: int, inner: Floats
         ends = np.sort(ends)
         x = np.where((x < ends[0]) | (x > ends[1]), np.nan, x)
     if inner is None and count > 0:
-        learned = quantiles(learn, x, np.append(np.arange(count + 1) * (1 / (count + 1)), 1))
+        learned = quantiles(learn, x, np.array([*(at * (1 / (count + 1)) for at in range(count + 1)), 1]))
         ends = learned[[0, -1]] if ends is None else ends
         inner = _moved_inside(learned[1:-1], ends)
     elif ends is None:
@@ -131,15 +142,15 @@ def _knots(learn: Learn, x: Floats, df: int | None, least_df: int, inner: Floats
     knots = np.concatenate([ends[:1], np.sort([] if inner is None else inner), ends[1:]])
     if not 0 < ends[1] - ends[0] < np.inf:
         raise DataError("the values do not vary, so a spline has no range")
-    if (np.diff(knots) < 0).any():
+    if knots[1] < knots[0] or knots[-1] < knots[-2]:
         raise DataError(f"the knots must lie within the boundary, {ends[0]:g} to {ends[1]:g}; see Boundary.knots")
     return knots
 
 
 def _moved_inside(knots: Floats, ends: Floats) -> Floats:
     """Ties can put a quantile on the boundary. R moves it an eighth of the way to the next knot."""
-    for end in ends:
-        if len(others := knots[knots != end]):
+    for end in ends.tolist():
+        if end in knots.tolist() and len(others := knots[knots != end]):
             nearest = others[abs(others - end).argmin()]
             knots = np.where(knots == end, end + (nearest - end) / 8, knots)
     return knots

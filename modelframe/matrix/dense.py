@@ -44,7 +44,10 @@ def _write(plan: Plan, block: Block, out: Floats, start: int) -> None:
         cells = block.cells(strip.factors)
         if max(block.size, coding.levels) * coding.width <= _FEW_ENTRIES:
             entries = coding.matrix.T.take(cells, axis=1)
-            columns[as_index(strip.columns)] = entries if product is None else entries * product + 0.0
+            if product is not None:
+                entries *= product
+                entries += 0.0  # No -0.0.
+            columns[as_index(strip.columns)] = entries
         elif not coding.is_indicator:
             _look_up(strip, coding, cells.astype(np.intp), product, columns)
         elif coding.width < _MANY_DUMMIES:
