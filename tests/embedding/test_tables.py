@@ -1,0 +1,78 @@
+"""Polars frames and Arrow tables give what pandas gives."""
+
+import datetime
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_array_equal
+
+import wilkinson as wk
+from wilkinson.modelframe import scope
+
+COLUMNS = {
+    "y": [1.0, 3.0, 2.0, 5.0, None, 4.0, 8.0, 7.0, 2.5, 6.0, 1.5],
+    "x": [1, 2, 3, None, 5, 6, 7, 9, 4, 2, 8],
+    "s": ["b", "a", "B", "a", "b", None, "B", "a", "b", "B", "a"],
+    "l": [True, False, None, True, False, True, True, False, False, False, True],
+    "day": [datetime.date(2020, 1, day) for day in (1, 5, 2, 9, 4, 7, 3, 20, 11, 13, 30)],
+}
+FORMULA = "y ~ scale(x) + s + l + day"
+
+
+def in_chunks(columns):
+    table = pa.table(columns)
+    return pa.concat_tables([table.slice(0, 4), table.slice(4)])
+
+
+@pytest.fixture(params=[pl.DataFrame, pa.table, in_chunks], ids=["polars", "arrow", "chunked arrow"])
+def make(request):
+    return request.param
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_the_matrix_does_not_depend_on_the_library(make, sparse):
+    got, expected = (wk.model_matrix(FORMULA, one(COLUMNS), sparse) for one in (make, pd.DataFrame))
+    assert got.columns == expected.columns
+    assert got.rows.tolist() == [0, 1, 6, 7, 8, 9, 10]
+    assert_array_equal(np.asarray(got), np.asarray(expected))
+    assert_array_equal(got.y, expected.y)
+
+
+def test_a_model_from_one_library_predicts_for_another(make):
+    table, frame = make(COLUMNS), pd.DataFrame(COLUMNS)
+    expected = wk.lm(FORMULA, frame).predict(frame)
+    assert_array_equal(wk.lm(FORMULA, table).predict(frame), expected)
+    assert_array_equal(wk.lm(FORMULA, frame).predict(table), expected)
+
+
+def test_only_the_columns_used_are_read(make, monkeypatch):
+    read, read_column = [], scope.read_column
+    monkeypatch.setattr(scope, "read_column", lambda column: read.append(column) or read_column(column))
+    wk.lm("y ~ x + I(x^2)", make(COLUMNS | {"nested": [[1, 2]] * 11}))
+    assert len(read) == 2
+    assert not any(isinstance(column, pd.Series) for column in read)
+
+
+def test_a_polars_enum_keeps_its_order():
+    size = pl.Series(["mid", "hi", "lo"], dtype=pl.Enum(["lo", "unused", "mid", "hi"]))
+    assert wk.model_matrix("~ size", pl.DataFrame({"size": size})).design.levels == {"size": ("lo", "mid", "hi")}
+
+
+def test_a_polars_categorical_is_sorted_since_its_order_is_an_accident():
+    frame = pl.DataFrame({"g": pl.Series(["q", "r", "p"], dtype=pl.Categorical)})
+    assert wk.model_matrix("~ g", frame).design.levels == {"g": ("p", "q", "r")}
+
+
+def test_an_ordered_arrow_dictionary_is_an_ordered_factor():
+    size = pa.DictionaryArray.from_arrays([1, 2, 0], ["lo", "mid", "hi"], ordered=True)
+    matrix = wk.model_matrix("~ size", pa.table({"size": size}))
+    assert matrix.design.levels == {"size": ("lo", "mid", "hi")}
+    assert matrix.columns == ("(Intercept)", "size.L", "size.Q")
+
+
+def test_a_lazy_frame_is_asked_to_be_collected():
+    with pytest.raises(wk.DataError, match="collect"):
+        wk.lm(FORMULA, pl.LazyFrame(COLUMNS))
