@@ -54,7 +54,12 @@ def _present(codes: Integers, rows: Integers | None, count: int) -> Mask:
     start, step = 0, _GLANCE
     while start < total and not (start and seen[:count].all()):
         part = slice(start, start + step)
-        seen[(codes[part] if rows is None else codes[rows[part]]).astype(np.intp)] = True
+        fresh = codes[part] if rows is None else codes[rows[part]]
+        if start and fresh.itemsize == 1:  # Striking out the known bytes is quicker than visiting each.
+            fresh = np.frombuffer(
+                fresh.tobytes().translate(None, bytes(np.flatnonzero(seen[:count]).tolist())), np.int8
+            )
+        seen[fresh.astype(np.intp)] = True
         start, step = start + step, 4 * _GLANCE
     return seen[:count]
 

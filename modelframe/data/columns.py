@@ -17,7 +17,7 @@ from pandas.api.extensions import ExtensionArray
 from pandas.api.types import infer_dtype
 
 from ...errors import DataError
-from ..arrays import AnyArray, Integers, Mask, code_type
+from ..arrays import AnyArray, Integers, Mask
 from ..values import (
     TRUTH_LEVELS,
     Factor,
@@ -33,7 +33,7 @@ from ..values import (
     picked,
     text_of,
 )
-from .text import factorize_objects, factorize_strings, listed
+from .text import factorize_arrow, factorize_fixed, factorize_objects, listed
 
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
@@ -113,6 +113,8 @@ def _from_numpy(array: AnyArray, gaps: Mask | None = None) -> Value:
         return Logical.of(array, gaps)
     if kind in "mM":
         return _from_times(array)
+    if kind == "U" and array.ndim:
+        return Factor.from_labels(*factorize_fixed(array), "text", is_text=True)
     if kind not in "OUST":
         raise DataError(f"values of type {array.dtype} cannot be used in a model")
     value = _from_objects(array.astype(object, copy=False).reshape(-1))
@@ -160,7 +162,7 @@ def _from_extension(column: Any) -> Value:
         return _from_numpy(column.to_numpy(plain))
     if dtype.type is str and not str(dtype).startswith("dictionary"):
         if dtype.storage != "python":
-            return Factor.from_labels(*factorize_strings(column), "text", is_text=True)
+            return Factor.from_labels(*factorize_arrow(column.__arrow_array__()), "text", is_text=True)
         value = _from_objects(np.asarray(column))
         return value if isinstance(value, Factor) else Factor(np.full(len(column), -1, np.int8), (), "text", True)
     if isinstance(dtype, pd.ArrowDtype):
@@ -173,22 +175,13 @@ def _from_extension(column: Any) -> Value:
 def _from_polars(column: Any) -> Value:
     import polars
 
+    from .from_polars import polars_factor
+
     if isinstance(column, polars.DataFrame):
         return _bound([_from_polars(part) for part in column], tuple(column.columns))
+    if factor := polars_factor(column):
+        return factor
     dtype = column.dtype
-    if dtype == polars.Enum:
-        levels = tuple(dtype.categories)
-        codes = column.to_physical()
-        if column.has_nulls():
-            codes = codes.cast(polars.Int32).fill_null(-1)
-        return Factor(codes.to_numpy().astype(code_type(len(levels))), levels)
-    if dtype in (polars.String, polars.Categorical):
-        # A Categorical's order is an accident of what the process has seen, so it is text.
-        column = column.cast(polars.Categorical(polars.Categories.random())) if dtype == polars.String else column
-        distinct = column.unique().drop_nulls()
-        codes = column.to_physical().cast(polars.Int32).fill_null(-1).to_numpy()
-        labels = dict(zip(distinct.to_physical(), distinct, strict=True))
-        return Factor.from_labels(codes, list(map(labels.get, range(max(labels, default=-1) + 1))), "text", True)
     if column.has_nulls() and (dtype.is_integer() or dtype == polars.Boolean):
         return _from_numpy(column.fill_null(strategy="zero").to_numpy(), column.is_null().to_numpy())
     return _from_numpy(column.to_numpy())
@@ -210,6 +203,8 @@ def _from_objects(objects: AnyArray) -> Value:
         codes, distinct = factorize_objects(objects)
         if all(label is None or isinstance(label, str) for label in distinct):
             return Factor.from_labels(codes, [label and str.__str__(label) for label in distinct], "text", True)
+    if infer_dtype(objects, skipna=False) == "floating":
+        return Numeric(objects.astype(np.float64))
     gaps = pd.isna(objects)
     present = objects[~gaps]
     kinds = {_kind(cls) for cls in set(map(type, present))}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,10 @@ import pandas as pd
 from ..arrays import AnyArray, Integers, code_type, look_up
 from ..parallel import BLOCK_ROWS, map_threads
 
-_Factorized = tuple[Integers, list[Any]]
+Factorized: TypeAlias = tuple[Integers, list[Any]]
+"""Codes, and the value that each stands for. A missing value is the code -1, or the value None."""
+
+_FEW = 256
 
 
 def listed(index: pd.Index[Any]) -> list[Any]:
@@ -22,36 +25,53 @@ def listed(index: pd.Index[Any]) -> list[Any]:
     return found
 
 
-def factorize_strings(column: Any) -> _Factorized:
-    """Codes and distinct values of Arrow-backed strings."""
-    strings = column.__arrow_array__()
-    if len(strings) < 128:
-        return _by_value(strings.to_pylist())
-
-    def encode(rows: slice) -> _Factorized:
+def factorize_arrow(strings: Any) -> Factorized:
+    def encode(rows: slice) -> Factorized:
         encoded = strings[rows].dictionary_encode().combine_chunks()
         codes = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
         return codes.to_numpy(), encoded.dictionary.to_pylist()
 
-    return _in_blocks(encode, len(strings))
+    return _by_value(strings.to_pylist()) if len(strings) < _FEW else in_blocks(encode, len(strings))
 
 
-def factorize_objects(objects: AnyArray) -> _Factorized:
-    """Codes and distinct values of Python objects. A missing value is None."""
-
-    def by_address(rows: slice) -> _Factorized:
+def factorize_objects(objects: AnyArray) -> Factorized:
+    def by_address(rows: slice) -> Factorized:
         # Repeated strings are usually one object, and addresses can be hashed without the GIL.
         part = objects[rows]
-        codes, addresses = pd.factorize(np.frombuffer(part.tobytes(), np.intp), size_hint=1024)
-        examples = np.empty(len(addresses), np.intp)
-        examples[codes] = np.arange(len(part))
+        addresses = np.frombuffer(part.tobytes(), np.intp)
+        if len(set(addresses[:_FEW].tolist())) == _FEW:
+            return _by_value(part.tolist())
+        codes, examples = _by_key(addresses)
         merged, distinct = _by_value(part[examples].tolist())
         return look_up(merged, codes), distinct
 
-    return _by_value(objects.tolist()) if len(objects) < 1024 else _in_blocks(by_address, len(objects))
+    return _by_value(objects.tolist()) if len(objects) < 4 * _FEW else in_blocks(by_address, len(objects))
 
 
-def _by_value(cells: list[Any]) -> _Factorized:
+def factorize_fixed(strings: AnyArray) -> Factorized:
+    """NumPy's strings of one width, by a hash of their characters, so that no Python string is made for a row."""
+    mixers = np.random.default_rng(0).integers(2**62, size=strings.itemsize // 4) | 1
+
+    def by_hash(rows: slice) -> Factorized:
+        part = np.ascontiguousarray(strings[rows])
+        characters = part.view(np.int32).reshape(len(part), -1)
+        codes, examples = _by_key(np.einsum("ij,j->i", characters, mixers))
+        if not np.array_equal(look_up(characters[examples], codes), characters):
+            return _by_value(part.tolist())
+        return codes, part[examples].tolist()
+
+    return _by_value(strings.tolist()) if len(strings) < 4 * _FEW else in_blocks(by_hash, len(strings))
+
+
+def _by_key(keys: Integers) -> tuple[Integers, Integers]:
+    """Codes, and a row that has each."""
+    codes, distinct = pd.factorize(keys, size_hint=1024)
+    examples = np.empty(len(distinct), np.intp)
+    examples[codes] = np.arange(len(keys))
+    return codes, examples
+
+
+def _by_value(cells: list[Any]) -> Factorized:
     # A dictionary, because pandas compares strings only as far as their first NUL.
     try:
         numbers = {cell: number for number, cell in enumerate(dict.fromkeys(cells))}
@@ -61,9 +81,9 @@ def _by_value(cells: list[Any]) -> _Factorized:
     return codes, [cell if isinstance(cell, str) or pd.isna(cell) is not True else None for cell in numbers]
 
 
-def _in_blocks(factorize: Callable[[slice], _Factorized], rows: int) -> _Factorized:
-    """Factorize blocks on threads, then give all their codes one numbering."""
-    blocks = [slice(start, start + 2 * BLOCK_ROWS) for start in range(0, rows, 2 * BLOCK_ROWS)]
+def in_blocks(factorize: Callable[[slice], Factorized], rows: int) -> Factorized:
+    """Factorize blocks on threads, then give all their codes one numbering. Whatever is not text becomes 0."""
+    blocks = [slice(start, start + 2 * BLOCK_ROWS) for start in range(0, max(rows, 1), 2 * BLOCK_ROWS)]
     parts = map_threads(factorize, blocks, rows)
     if len(parts) == 1:
         return parts[0]

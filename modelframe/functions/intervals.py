@@ -46,7 +46,7 @@ def _even_breaks(learn: Learn, x: Floats, count: float) -> Floats:
     """Equal intervals over the range, whose ends move out by a thousandth of it."""
     if not count >= 2:
         raise DataError("it needs at least 2 intervals")
-    known = moments(learn, x)
+    known = moments(learn, x, "min", "max")
     low, high = known["min"], known["max"]
     if low == high:
         raise DataError("the values do not vary, so they cannot be cut")

@@ -59,7 +59,7 @@ class Moments:
         low, high = min(self.low, other.low), max(self.high, other.high)
         return Moments(count, self.origin, shift, spread, self.total + other.total, low, high)
 
-    def finish(self) -> dict[str, float]:
+    def figures(self) -> dict[str, float]:
         if not self.count:
             raise DataError("every value is missing, so there is nothing to learn from")
         sd = self.spread / math.sqrt(self.count - 1) if self.count > 1 else math.nan
@@ -67,13 +67,28 @@ class Moments:
         return {"n": self.count, "mean": mean, "sd": sd, "sum": self.total, "min": self.low, "max": self.high}
 
 
-def moments(learn: Learn, values: AnyArray) -> dict[str, float]:
-    return learn(lambda: Moments.of(values))
+@dataclass(frozen=True, slots=True)
+class _Wanted:
+    """Only the figures that are asked for are kept: a minimum is one of the training values."""
+
+    names: tuple[str, ...]
+    moments: Moments
+
+    def merge(self, other: "_Wanted") -> "_Wanted":
+        return _Wanted(self.names, self.moments.merge(other.moments))
+
+    def finish(self) -> dict[str, float]:
+        figures = self.moments.figures()
+        return {name: figures[name] for name in sorted(self.names)}
+
+
+def moments(learn: Learn, values: AnyArray, *names: str) -> dict[str, float]:
+    return learn(lambda: _Wanted(names, Moments.of(values)))
 
 
 def statistic(name: str, power: int = 1) -> Callable[..., Value]:
     def function(learn: Learn, x: VectorRows, *, na_rm: Flag = True) -> Value:
-        return Numeric(np.asarray(np.float64(moments(learn, x)[name]) ** power))
+        return Numeric(np.asarray(np.float64(moments(learn, x, name)[name]) ** power))
 
     return function
 
@@ -82,7 +97,7 @@ def pooled(name: str, pool: Callable[[list[float]], float]) -> Callable[..., Val
     """min, max and sum, which take any number of arguments."""
 
     def function(learn: Learn, *values: VectorRows, na_rm: Flag = True) -> Value:
-        return Numeric(np.array(pool([moments(learn, x)[name] if x.ndim else float(x) for x in values])))
+        return Numeric(np.array(pool([moments(learn, x, name)[name] if x.ndim else float(x) for x in values])))
 
     return function
 
@@ -93,7 +108,7 @@ def scale(learn: Learn, x: NumberRows, center: Setting | None = None, scale: Set
     out = np.empty((columns[0].size, len(columns)), order="F")
     for at, (column, centre, unit) in enumerate(zip(columns, centres, units, strict=True)):
         if centre is None or unit is None:
-            known = moments(learn, column)
+            known = moments(learn, column, "n", "mean", "sd")
             centre = known["mean"] if centre is None else centre
             # The root mean square about the centre that was chosen, which need not be the mean.
             offset = (known["mean"] - centre) * math.sqrt(known["n"] / max(known["n"] - 1, 1))

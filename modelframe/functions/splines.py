@@ -137,7 +137,7 @@ def _knots(learn: Learn, x: Floats, df: int | None, least_df: int, inner: Floats
         ends = learned[[0, -1]] if ends is None else ends
         inner = _moved_inside(learned[1:-1], ends)
     elif ends is None:
-        known = moments(learn, x)
+        known = moments(learn, x, "min", "max")
         ends = np.array([known["min"], known["max"]])
     knots = np.concatenate([ends[:1], np.sort([] if inner is None else inner), ends[1:]])
     if not 0 < ends[1] - ends[0] < np.inf:
