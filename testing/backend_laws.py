@@ -27,6 +27,7 @@ from .strategies import Case, cases
 _ROUNDING = 1e-10  # Of a column's length. Cross-products alone leave 1e-8 in the weak directions.
 _WELL_CONDITIONED = 100
 _MANY_ROWS = 2000
+_HEIGHTS = {"few": 1, "many": 2, "blocks": 10}  # Each gets one example for so many of `max_examples`.
 
 
 def check_backend(backend: str | Backend, *, max_examples: int = 100, seed: int = 0, **options: Any) -> None:
@@ -49,9 +50,11 @@ def check_backend(backend: str | Backend, *, max_examples: int = 100, seed: int 
     if not options.get("response", True):
         raise WilkinsonError("a backend cannot be checked without a response")
     weights = st.none() | st.lists(st.sampled_from([1.0, 2.0, 0.25, 0.0]), min_size=1, max_size=5).map(tuple)
-    heights = st.sampled_from(["few", "few", "few", "few", "many", "many", "blocks"])
-    trials = st.builds(_Trial, cases(options), weights, st.sampled_from([1.0, 1.0, 1e-12, 1e12]), heights)
-    search(trials, partial(_judge, find_backend(backend)), max_examples, seed)
+    units, judge = st.sampled_from([1.0, 1.0, 1e-12, 1e12]), partial(_judge, find_backend(backend))
+    # One search for each height, so that none is left to chance, and most faults shrink on the quickest.
+    for height, rarity in _HEIGHTS.items():
+        trials = st.builds(_Trial, cases(options), weights, units, st.just(height))
+        search(trials, judge, max_examples if rarity == 1 else math.ceil(max_examples / rarity), seed)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

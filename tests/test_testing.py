@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import HealthCheck, find, given, settings
+from hypothesis import HealthCheck, Phase, find, given, settings
 from hypothesis import strategies as st
 
 import wilkinson as wk
@@ -67,7 +67,9 @@ def test_frames_take_ones_own_columns(data):
 @pytest.mark.parametrize("piece", ["+", ":", "*", "/", "%in%", ")^", "- 1", "bs(", "factor(", "C("])
 def test_every_part_of_the_language_is_drawn(piece):
     assert piece in find(
-        formulas(), lambda formula: piece in formula, settings=settings(SEEDED, max_examples=500, phases=["generate"])
+        formulas(),
+        lambda formula: piece in formula,
+        settings=settings(SEEDED, max_examples=500, phases=[Phase.generate]),
     )
 
 
