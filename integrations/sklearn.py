@@ -138,7 +138,7 @@ class FormulaTransformer(TransformerMixin, _FormulaEstimator):  # type: ignore[m
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn `design_`, without building the matrix."""
         scope = Scope.of(self._learn_columns(X), self.env)
-        request = Request.of(Formula(self.formula), scope.table, None, None, None, self.contrasts, "pass")
+        request = Request.of(Formula(self.formula), scope, None, None, None, self.contrasts, "pass")
         if offsets := [offset.label for offset in request.terms.offsets]:
             raise FormulaError(f"a transformer has nowhere to put {listing(offsets)}; use FormulaRegressor")
         blueprint, _ = compile_request(replace(request, terms=replace(request.terms, response=None)), scope)
