@@ -1,7 +1,6 @@
 """Bad input is an error that names the cause; odd input that is valid just works."""
 
 import re
-from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -150,7 +149,6 @@ def test_a_text_response_is_refused(rows):
         np.zeros((3, 2, 2)),
         np.zeros(3, "i4,f8"),
         [1, "two", 3],
-        [Decimal("sNaN"), 1, 2],
         [10**400, 1, 2],
         np.array([1, 2, 3], "m8[M]"),
         [pd.Timestamp(0), 1, 2],

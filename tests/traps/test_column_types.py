@@ -49,6 +49,7 @@ NUMBERS = {
     "sparse": lambda cells: pd.arrays.SparseArray(np.array(cells, float), fill_value=1),
     "index": lambda cells: pd.Index(cells, dtype="Int64"),
     "decimal": objects(Decimal, Decimal("NaN")),
+    "decimal with a signalling NaN": objects(Decimal, Decimal("sNaN")),
     "fraction": objects(Fraction, None),
     "numpy scalars": objects(np.int8, np.float32("nan")),
     "masked scalars": lambda cells: list(masked(float)(cells)),
