@@ -15,10 +15,10 @@ from ..formula.formula import Formula
 from ..formula.terms import Variable
 from ..modelframe.arrays import Floats
 from ..modelframe.blueprint import Blueprint
-from ..modelframe.data.tables import as_table
 from ..modelframe.partitions import Partitions, prototype
 from ..modelframe.passes import Recipe, learn_in_passes
 from ..modelframe.request import Request
+from ..modelframe.scope import Scope
 from .rows import Layout, Part, Rows
 
 Result = TypeVar("Result")
@@ -27,7 +27,7 @@ Result = TypeVar("Result")
 def compile_partitions(
     formula: Formula, data: Any, env: Mapping[str, Any] | None, options: tuple[Any, Any, Any, Any, Any]
 ) -> tuple[Request, Blueprint, Rows]:
-    request = Request.of(formula, as_table(prototype(data)), *options)
+    request = Request.of(formula, Scope.of(prototype(data), env), *options)
     blueprint, recipe = learn_in_passes(request, data, env or {})
     return request, blueprint, RowsInPartitions(data, _Reader(recipe, blueprint))
 

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from contextlib import nullcontext
-
 from ..errors import DataError, LimitError
 from ..modelframe.blueprint import Blueprint
-from ..modelframe.parallel import serial_blas
 from ..modelframe.sample import Survey
 from .problem import Backend
 from .rows import Part, Rows
@@ -22,12 +19,6 @@ _WORKING_COPIES = 6  # Of the small matrix, at the worst moment.
 def estimate(blueprint: Blueprint, rows: Rows, backend: Backend, tol: float) -> tuple[Solution, int]:
     """The solution, and how many rows were lost to missing values."""
     _require_feasible(blueprint, rows.most_rows)
-    # Only a very wide factorization gains from BLAS's own threads.
-    with serial_blas() if rows.most_rows > 1000 and blueprint.width < 2000 else nullcontext():
-        return _estimate(blueprint, rows, backend, tol)
-
-
-def _estimate(blueprint: Blueprint, rows: Rows, backend: Backend, tol: float) -> tuple[Solution, int]:
     plan, has_intercept = blueprint.plan, blueprint.model.intercept
 
     def reduce(part: Part) -> tuple[Reduction, Survey]:
@@ -41,7 +32,7 @@ def _estimate(blueprint: Blueprint, rows: Rows, backend: Backend, tol: float) ->
     )
     survey.require_rows()
     _require_solvable(reduction, blueprint)
-    solution = Solution.of(reduction, plan.width, len(blueprint.response_names), has_intercept, tol)
+    solution = Solution.of(reduction, plan, len(blueprint.response_names), has_intercept, tol)
     return refined(solution, misfit) if loses_digits(solution) else solution, survey.chosen - survey.kept
 
 

@@ -40,7 +40,8 @@ def back_solve(upper: Floats, right: Floats, transposed: bool = False) -> Floats
 
 
 def invert(upper: Floats) -> Floats:
-    inverse: Floats = lapack.dtrtri(upper)[0] if upper.size else upper
+    """By way of the transpose, so that it is `upper @ inverse` that is near the identity, as X @ inverse = Q needs."""
+    inverse: Floats = lapack.dtrtri(upper.T, lower=1)[0].T if upper.size else upper
     return inverse
 
 

@@ -140,7 +140,7 @@ def lm(
         request, blueprint, rows = compile_partitions(formula, data, env, options)
         return fitted(formula, blueprint, Origin(request, solver, rows), tol)
     scope = data if isinstance(data, Scope) else Scope.of(data, env, sys._getframe(1), copies=True)
-    request = Request.of(formula, scope.table, *options)
+    request = Request.of(formula, scope, *options)
     blueprint, sample = compile_request(request, scope)
     scope.release_caller()
     rows = RowsInMemory(Part.of(blueprint, sample, pads=na_action == "exclude"))

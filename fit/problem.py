@@ -60,16 +60,16 @@ class Problem:
         """Column j of [X y] is our column j plus `centres[j]` times our column `bases[j]`."""
         self.is_extreme = False
         """Whether squares of the entries may overflow or vanish."""
+        self.sample = response_block(frame, _typical_rows(frame))
         self._plan = Plan(tuple(self._centred(whole, plan)), whole.width, whole.level_counts)
 
     def _centred(self, whole: Plan, model: Plan) -> Iterator[Strip]:
         """Move each product to near zero, if the model has the same columns without it to take up the difference."""
         bases = {(strip.factors, strip.coding): strip.columns for strip in model.strips if not strip.product}
-        sample = response_block(self._frame, _typical_rows(self._frame))
         centres: dict[tuple[int, ...], float] = {(): 0.0}
         for strip in whole.strips:
             if strip.product not in centres:
-                product = sample.product(strip)
+                product = self.sample.product(strip)
                 centres[strip.product] = self._centre([] if product is None else sorted(product.tolist()))
             if (centre := centres[strip.product]) and (base := bases.get((strip.factors, strip.coding))):
                 self.centres[as_index(strip.columns)], self.bases[as_index(strip.columns)] = centre, base
@@ -140,7 +140,11 @@ class Problem:
 
         def work(reading: Reading) -> tuple[Sums, Floats]:
             combined = multiply(reading)
-            return implicit.transposed_sums(reading, combined), triangle(combined, overwrite=True)
+            sums = implicit.transposed_sums(reading, combined)
+            if combined.shape[1] > 1:
+                return sums, triangle(combined, overwrite=True)
+            # NumPy adds pairwise, so it finds one column's length more accurately than LAPACK does.
+            return sums, np.sqrt(np.square(combined, out=combined).sum(keepdims=True))
 
         def merge(first: tuple[Sums, Floats], second: tuple[Sums, Floats]) -> tuple[Sums, Floats]:
             return add_sums(first[0], second[0]), stacked(first[1], second[1])

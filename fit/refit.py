@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from types import FrameType
 from typing import Any
 
-from ..errors import WilkinsonError
+from ..errors import WilkinsonError, listing, warn
 from ..formula.formula import Formula, terms_of
 from ..modelframe.predictors import find_variable
 from ..modelframe.request import Contrasts, remembered
@@ -25,7 +25,10 @@ def update(fit: LinearModel, change: str | Formula = ". ~ .", **options: Any) ->
     >>> print(wk.update(fit, ". ~ . * sex").formula)
     weight ~ age + sex + age:sex
     """
-    return refit(fit, require_fit(fit, "update").design.formula.update(change), sys._getframe(1), options)
+    own = {variable.node for variable in require_fit(fit, "update").blueprint.model.variables}
+    if idle := [name.text for name in terms_of(Formula(change)).removed_names if name not in own and name.text != "."]:
+        warn(f"the model has no variable {listing(idle)}, so removing it changes nothing")
+    return refit(fit, fit.design.formula.update(change), sys._getframe(1), options)
 
 
 def refit(fit: Fit, formula: Formula, caller: FrameType, changes: Mapping[str, Any]) -> LinearModel:

@@ -71,10 +71,10 @@ class Estimate:
 
     def leverages(self, part: Part) -> Floats:
         variances, weights = self.unit_variances(part), part.weights
-        leverages = variances.copy() if weights is None else variances * weights
-        if leverages.max(initial=0) > FULL_LEVERAGE:
-            leverages[leverages > FULL_LEVERAGE] = 1
-        return leverages
+        with np.errstate(all="ignore"):
+            leverages = variances if weights is None else variances * weights
+        is_any_full = leverages.max(initial=0) > FULL_LEVERAGE
+        return np.where(leverages > FULL_LEVERAGE, 1.0, leverages) if is_any_full else leverages
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -40,6 +40,10 @@ class _Part:
     intercept: bool | None = None
     """What the last 0 or 1 in this part said, if there was one."""
 
+    @property
+    def is_constant(self) -> bool:
+        return not self.terms and self.intercept is not None
+
 
 def expand(sides: Sides, columns: Sequence[str] | None = None) -> tuple[Terms, list[str]]:
     """The terms, and warnings about them. `.` stands for `columns`, or for itself where there are none."""
@@ -121,7 +125,7 @@ class _Expansion:
         elif operator == "-":
             self.subtract(left, right, where)
         else:
-            left.terms = self.multiply(left, operator, right.terms, where)
+            left.terms = self.multiply(left, operator, right, where)
         if right.intercept is not None:
             left.intercept = right.intercept != (operator == "-")
         _limited(left.terms)
@@ -134,11 +138,13 @@ class _Expansion:
                 raise FormulaError(where.span.point("an offset cannot be subtracted; write + offset(-z)"))
             left.terms.pop(term, None)
 
-    def multiply(self, part: _Part, operator: str, right: _TermSet, where: Node) -> _TermSet:
-        left = part.terms
+    def multiply(self, part: _Part, operator: str, other: _Part, where: Node) -> _TermSet:
+        left, right = part.terms, other.terms
+        if operator == ":" and (part.is_constant or other.is_constant) and (left or right):
+            self.warnings.append("as in R, an interaction with 0 or 1 has no terms; leave the number out")
         self.refuse_offsets([*left, *right], where)
         if not left:
-            if right and operator in "*/" and part.intercept is not None:
+            if right and operator in "*/" and part.is_constant:
                 message = f"there is no term to the left of {operator}; for arithmetic write I(1{operator}x)"
                 raise FormulaError(where.span.point(message))
             return {}

@@ -77,6 +77,11 @@ class Terms:
         return tuple(dict.fromkeys((*response, *self.predictors, *self.offsets)))
 
     @cached_property
+    def removed_names(self) -> tuple[Name, ...]:
+        used = set(self.variables)
+        return tuple(one.node for one in self.mentioned if one not in used and isinstance(one.node, Name))
+
+    @cached_property
     def labels(self) -> tuple[str, ...]:
         return tuple(map(term_label, self.terms))
 

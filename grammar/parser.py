@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from contextvars import ContextVar
 from functools import cache, lru_cache
+from itertools import islice
 from typing import Any
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
@@ -15,7 +17,10 @@ from .spelling import KEYWORDS, unquote
 from .tree import Argument, Call, Chain, Group, Keyword, Member, Name, Node, Number, Sides, Span, String, Unary
 
 MAX_CHARACTERS = 1_000_000
+MAX_TOKENS = 50_000
 MAX_NESTING = 200
+
+_ROUGH_TOKEN = re.compile(r"""[\w.]+|`[^`]*`|"[^"]*"|'[^']*'|[^\s(),]""")
 
 # One parser serves all threads, and Lark's callbacks are not told which text they are reading.
 _source: ContextVar[str] = ContextVar("source")
@@ -35,6 +40,8 @@ def parse_expression(source: str) -> Node:
 def _parse(source: str, start: str) -> Any:
     if len(source) > MAX_CHARACTERS:
         raise LimitError(f"the formula has {len(source):,} characters; the limit is {MAX_CHARACTERS:,}")
+    if len(source) > MAX_TOKENS and next(islice(_ROUGH_TOKEN.finditer(source), MAX_TOKENS, None), None):
+        raise LimitError(f"the formula has more than {MAX_TOKENS:,} names, numbers and operators, which is the limit")
     _source.set(source)
     parser = _lark().parse_interactive(source, start)
     stack = parser.parser_state.value_stack

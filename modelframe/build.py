@@ -63,7 +63,7 @@ def model_matrix(
             raise WilkinsonError("a fitted model has its own rows; for other rows, write fit.design.matrix(newdata)")
         return formula.model_matrix(sparse)
     scope = Scope.of(data, env, sys._getframe(1))
-    request = Request.of(Formula(formula), scope.table, weights, subset, offset, contrasts, na_action)
+    request = Request.of(Formula(formula), scope, weights, subset, offset, contrasts, na_action)
     blueprint, sample = compile_request(request, scope)
     return ModelMatrix.of(Design(blueprint), sample, blueprint.frame(sample), sparse)
 
@@ -87,7 +87,7 @@ def model_frame(
     2  3.0      2.0  c
     """
     scope = Scope.of(data, env, sys._getframe(1))
-    request = Request.of(Formula(formula), scope.table, weights, subset, offset, contrasts, na_action)
+    request = Request.of(Formula(formula), scope, weights, subset, offset, contrasts, na_action)
     sample = whole_sample(Evaluator(scope, Phase.WHOLE), request.terms.variables, request.selection)
     survey = Survey.of(sample)
     survey.require_rows()

@@ -192,7 +192,10 @@ class ModelMatrix:
         )
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> AnyArray:
-        return np.array(self.X if isinstance(self.X, np.ndarray) else self.X.toarray(), dtype, copy=copy)
+        if isinstance(self.X, np.ndarray):
+            return np.array(self.X, dtype, copy=copy)
+        self.design.blueprint.require_memory(self.shape[0] * self.shape[1], "a dense copy", "use X as it is")
+        return np.asarray(self.X.toarray(), dtype)
 
     def __repr__(self) -> str:
         return f"<ModelMatrix of {self.shape[0]:,} rows and {self.shape[1]:,} columns: {self.design.blueprint.model}>"

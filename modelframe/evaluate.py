@@ -220,7 +220,8 @@ class Evaluator:
             self.constants[key] = value  # One number from all the rows is a statistic, like mean(x).
             return Found(value, False)
         self.scope.pairing.require(value.shape[0] if value.shape else 1, "the result")
-        if self.phase is not Phase.NEW and self.scope.pairing.size and call.depends_on_other_rows(value):
+        # New rows are tried too: a gap that is filled from other rows may first occur there.
+        if self.scope.pairing.size and call.depends_on_other_rows(value):
             self.row_dependent.add(key)
         if key in self.row_dependent and self.phase is not Phase.WHOLE:
             raise DataError(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Literal, TypeAlias
@@ -12,7 +13,7 @@ from ..formula.formula import Formula, terms_of
 from ..formula.terms import Terms, Variable
 from ..grammar.parser import parse_expression
 from .contrasts import ContrastSpec
-from .data.tables import Table
+from .scope import Scope
 from .values import Value
 
 NaAction: TypeAlias = Literal["omit", "exclude", "fail", "pass"]
@@ -51,7 +52,7 @@ class Request:
     def of(
         cls,
         formula: Formula,
-        table: Table,
+        scope: Scope,
         weights: RowOption,
         subset: RowOption,
         offset: RowOption,
@@ -59,8 +60,14 @@ class Request:
         na_action: NaAction,
     ) -> Request:
         require_choice("na_action", na_action, ("omit", "exclude", "fail", "pass"))
-        terms = terms_of(formula, table.columns if table else None)
-        contrasts = dict(contrasts) if isinstance(contrasts, Mapping) else contrasts
+        terms = terms_of(formula, scope.table.columns if scope.table else None)
+        for name in terms.removed_names:  # It is never read, but a misspelling would leave the real one in.
+            scope.require_known(name)
+        contrasts = (
+            {key: (spec if callable(spec) else deepcopy(spec)) for key, spec in contrasts.items()}
+            if isinstance(contrasts, Mapping)
+            else contrasts
+        )
         selection = Selection(as_option(weights), as_option(subset), as_option(offset), na_action, terms.offsets)
         return cls(terms, selection, contrasts)
 

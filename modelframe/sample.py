@@ -90,7 +90,7 @@ def take_sample(evaluator: Evaluator, variables: Sequence[Variable], selection: 
     gaps = {label: missing for label, value in faulty if (missing := value.missing).any()}
     kept = _kept(scope, chosen, gaps, selection.na_action)
     for label, value in faulty:
-        if isinstance(value, Numeric):
+        if isinstance(value, Numeric) and value.stored.dtype.kind == "f":
             _refuse(scope, np.isinf(value.stored), kept, f"{label} is infinite")
     weights = _numbers(given["weights"], "weights") if "weights" in given else None
     if weights is not None:

@@ -73,7 +73,7 @@ class Scope:
         cls, data: Any, env: Mapping[str, Any] | None = None, caller: FrameType | None = None, copies: bool = False
     ) -> Scope:
         if not (env is None or isinstance(env, Mapping)):
-            raise DataError(f"env must be a mapping from names to values, not a {type(env).__name__}")
+            raise DataError(f"env must be a mapping from names to values, but its type is {type(env).__name__}")
         if data is None and caller:
             return cls(as_table({}), dict(env or {}), Pairing(None, None), copies, _caller_data(caller))
         table = as_table(data, detach=copies)
@@ -134,6 +134,13 @@ class Scope:
         self.pairing.require(value.shape[0], "it")
         return value
 
+    def require_known(self, name: Name) -> None:
+        if name.text not in self.table and name not in self.held:
+            try:
+                self._named(name.text)
+            except DataError as error:
+                raise DataError(name.span.point(str(error))) from None
+
     def has_constant(self, name: str) -> bool:
         return any(
             name in place for place in (self.env, self.caller or (), self.table if self.table.size is None else ())
@@ -158,6 +165,8 @@ class Scope:
         for place in (self.table, self.env, self.caller or {}, _CONSTANTS):
             if name in place:
                 return place[name]
+        if self.table.index is not None and name in self.table.index.names:
+            raise DataError(f"{name!r} is the data's index, and not a column; see reset_index()")
         if name == ".":
             raise DataError("'.' stands for the other columns of data=, and only as a term")
         raise _unknown(name, list(map(str, [*self.table, *self.env, *(self.caller or ())])))

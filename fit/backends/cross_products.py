@@ -28,11 +28,13 @@ _TRUSTED = 1e3  # Squared, it leaves ten digits in the covariance.
 def auto(problem: Problem) -> Floats:
     if problem.rows < max(_FEW_ROWS, 2 * problem.width) or (gram := _gram(problem)) is None:
         return householder(problem)
-    # Nothing is left to correct if all is very well conditioned, responses too, and BLAS took the sums.
-    if not problem.sums_by_cell and (whole := _factor(gram, np.arange(problem.width), _FAULTLESS)) is not None:
-        return whole
     # Householder's own error grows with the width, so a wide problem may amplify more.
-    strong, upper = _strong_columns(gram, _live(gram, problem), limit=5 * math.sqrt(problem.width))
+    limit = min(problem.width, 5 * math.sqrt(problem.width))
+    # Nothing is left to correct if all is very well conditioned, responses too, and BLAS took the sums.
+    columns = np.arange(problem.width)
+    if not problem.sums_by_cell and (whole := _factor(gram, columns, min(limit, _FAULTLESS))) is not None:
+        return whole
+    strong, upper = _strong_columns(gram, _live(gram, problem), limit)
     return _completed(problem, gram, strong, upper)
 
 

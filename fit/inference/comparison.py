@@ -58,7 +58,7 @@ def _require_nested(small: Fit, large: Fit) -> None:
         return Reduction.of(plan, frame, has_intercept, auto)
 
     reduction = small.rows("a comparison").reduce_beside(large.rows("a comparison"), reduce, Reduction.merge)
-    solution = Solution.of(reduction, plan.width, 3, has_intercept, large.solution.tol)
+    solution = Solution.of(reduction, plan, 3, has_intercept, large.solution.tol)
     square = small.solution.square
     allowed = 1e-5 + 100 * EPSILON * amplification(square, norms(square))
     if (solution.residual_norms > allowed * norms(solution.effects)).any():

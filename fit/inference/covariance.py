@@ -78,7 +78,11 @@ class Covariance:
 
     def wald(self, distances: Floats) -> float:
         """distances' inverse(covariance) distances; NaN if the covariance is singular, as with few clusters."""
-        if not np.isfinite(self.bread).all() or not norms(self.bread.T).all():
+        if (
+            not np.isfinite(self.bread).all()
+            or not norms(self.bread.T).all()
+            or not np.any(1 if self.meat is None else self.meat)
+        ):
             return np.nan
         basis, upper = np.linalg.qr(self.bread.T)
         standard = np.linalg.solve(upper.T, distances)

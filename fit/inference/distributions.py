@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import numbers
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -54,6 +55,7 @@ def studentized_range_tail(q: Floats, means: float, df: int) -> Floats:
     return np.asarray(np.clip(tails + (missed if abs(missed) > 1e-7 else 0), 0, 1))
 
 
+@lru_cache(maxsize=8)
 def _log_range_tail(means: float) -> Callable[[Floats], Floats]:
     """The largest is at z, and some other lies more than the width below. On such a bell the trapezoid rule excels."""
     from scipy.interpolate import CubicSpline

@@ -8,46 +8,59 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ...modelframe.arrays import Floats
 from ...modelframe.matrix.implicit import map_product
+from ...modelframe.parallel import each_block
 from ..linalg import norms
 from ..rows import Layout, Part
-from ..state import Estimate, Fit, single
+from ..solve.solution import Solution
+from ..state import Estimate, Fit, require_fit, single
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Influence:
-    """The measures for one part's kept rows."""
+    """The measures for some rows."""
 
-    estimate: Estimate
-    part: Part
+    solution: Solution
+    leverages: Floats
+    residuals: Floats
+    """Weighted."""
 
-    @cached_property
-    def leverages(self) -> Floats:
-        return self.estimate.leverages(self.part)
+    @classmethod
+    def of(cls, estimate: Estimate, part: Part) -> Influence:
+        return cls(estimate.solution, estimate.leverages(part), estimate.weighted_residuals(part))
 
-    @cached_property
+    def in_blocks(self, measure: Callable[[Influence], Floats]) -> Floats:
+        """The measures' many temporaries then stay in cache."""
+        out = np.empty(len(self.leverages))
+
+        def write(rows: slice) -> None:
+            out[rows] = measure(Influence(self.solution, self.leverages[rows], self.residuals[rows]))
+
+        with np.errstate(all="ignore"):
+            each_block(write, len(out), 2)
+        return out
+
+    @property
     def slack(self) -> Floats:
         slack = 1 - self.leverages
-        if not slack.all():
+        if slack.min(initial=1) == 0:
             slack[slack == 0] = np.nan
         return slack
 
-    @cached_property
+    @property
     def standardized(self) -> Floats:
-        standardized = self.estimate.weighted_residuals(self.part) / np.sqrt(self.slack)
-        standardized /= self.estimate.solution.sigmas[0]
+        standardized: Floats = self.residuals / (self.solution.sigmas[0] * np.sqrt(self.slack))
         return standardized
 
-    @cached_property
+    @property
     def variance_ratios(self) -> Floats:
         """The residual variance without each row, over that with all."""
-        df = self.estimate.solution.df_residual
+        df = self.solution.df_residual
         return (df - self.standardized**2) / (df - 1 if df > 1 else math.nan)
 
     @property
@@ -56,7 +69,8 @@ class Influence:
 
     @property
     def cooks_distances(self) -> Floats:
-        return self.standardized**2 * self.leverages / (self.slack * self.estimate.solution.rank)
+        distances: Floats = (self.residuals / (self.solution.sigmas[0] * self.slack)) ** 2 * self.leverages
+        return distances / self.solution.rank
 
     @property
     def dffits(self) -> Floats:
@@ -64,28 +78,19 @@ class Influence:
 
     @property
     def covariance_ratios(self) -> Floats:
-        return self.variance_ratios**self.estimate.solution.rank / self.slack
+        return self.variance_ratios**self.solution.rank / self.slack
 
     @property
-    def dfbetas(self) -> Floats:
-        solution, weights = self.estimate.solution, self.part.weights
-        rows = solution.whitener[solution.kept]
-        changes = map_product(
-            self.estimate.blueprint.plan, self.part.frame, solution.whitener @ (rows.T / norms(rows.T))
-        )
-        sizes = np.where(self.leverages < 1, self.studentized / np.sqrt(self.slack), 0)
-        changes *= (sizes if weights is None else sizes * np.sqrt(weights))[:, None]
-        return changes
+    def pulls(self) -> Floats:
+        """How hard each row pulls on the coefficients, along its own row of X."""
+        return np.where(self.leverages < 1, self.studentized / np.sqrt(self.slack), 0)
 
 
-def _measured(fit: Fit, name: str, measure: Callable[[Influence], Floats], **layout: Any) -> Any:
+def _measured(fit: Fit, name: str, measure: Callable[[Influence], Floats]) -> Any:
     estimate = single(fit, name).estimate
-
-    def work(part: Part) -> Floats:
-        with np.errstate(all="ignore"):
-            return measure(Influence(estimate, part))
-
-    return fit.rows(name).tabulate(work, Layout(skips_weightless=True, **layout))
+    return fit.rows(name).tabulate(
+        lambda part: Influence.of(estimate, part).in_blocks(measure), Layout(skips_weightless=True)
+    )
 
 
 def hatvalues(fit: Fit) -> Any:
@@ -94,7 +99,8 @@ def hatvalues(fit: Fit) -> Any:
     >>> wk.hatvalues(wk.lm("y ~ x", {"y": [1, 3, 2, 6], "x": [1, 2, 3, 4]})).round(2).tolist()
     [0.7, 0.3, 0.3, 0.7]
     """
-    return _measured(fit, "hatvalues", lambda influence: influence.leverages, excluded=0.0)
+    estimate, layout = require_fit(fit, "hatvalues").estimate, Layout(skips_weightless=True, excluded=0.0)
+    return fit.rows("hatvalues").tabulate(lambda part: estimate.leverages(part).copy(), layout)
 
 
 def rstandard(fit: Fit) -> Any:
@@ -151,5 +157,15 @@ def dfbetas(fit: Fit) -> Any:
     blueprint, rows = single(fit, "dfbetas").blueprint, fit.rows("dfbetas")
     if not rows.in_parts:
         blueprint.require_memory(rows.most_rows * fit.rank, "dfbetas", "cooks_distance sums it up for each row")
-    columns = tuple(blueprint.columns[column] for column in fit.solution.kept)
-    return _measured(fit, "dfbetas", lambda influence: influence.dfbetas, columns=columns, excluded=0.0)
+    estimate, solution = fit.estimate, fit.solution
+    kept = solution.whitener[solution.kept].T
+    directions = solution.whitener @ (kept / norms(kept))
+
+    def work(part: Part) -> Floats:
+        pulls = Influence.of(estimate, part).in_blocks(lambda influence: influence.pulls)
+        changes = map_product(blueprint.plan, part.frame, directions)
+        changes *= (pulls if part.weights is None else pulls * np.sqrt(part.weights))[:, None]
+        return changes
+
+    columns = tuple(blueprint.columns[column] for column in solution.kept)
+    return rows.tabulate(work, Layout(columns, skips_weightless=True, excluded=0.0))

@@ -3,20 +3,22 @@
 Columns are taken from left to right, as in R. What remains of one, once the kept columns are
 projected out, makes it aliased if it is
 
-- under `tol` of the column's norm, which is R's test, and also under 100 `tol` of its norm about its
-  mean if the model spans a constant, so that no column is lost merely for lying far from zero; or
+- under `tol` of the column's norm, which is R's test, and also under 100 `tol` of its centred norm
+  if the model spans a constant, so that no column is lost merely for lying far from zero; or
 - no more than the rounding of the columns that it depends on, whatever `tol` is.
 """
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import lapack
 
 from ...modelframe.arrays import Floats, Integers
+from ...modelframe.matrix.plan import Plan, as_index
 from ..linalg import EPSILON, amplification, back_solve, norms, triangle
 from .reduction import Reduction
 
@@ -35,8 +37,8 @@ def rounding_of(reduction: Reduction) -> Floats:
     return EPSILON * (4 * reduction.sizes + (8 + math.sqrt(min(reduction.count, 2**16))) * reduction.lengths)
 
 
-def echelon(reduction: Reduction, predictors: int, has_intercept: bool, tol: float) -> Echelon:
-    upper, lengths = triangle(reduction.small), reduction.lengths
+def echelon(reduction: Reduction, plan: Plan, has_intercept: bool, tol: float) -> Echelon:
+    upper, lengths, predictors = triangle(reduction.small), reduction.lengths, plan.width
     # No column's remainder is a smaller share of its size than 1 / this amplification, so usually all are safe.
     if len(upper) >= predictors and np.count_nonzero(lengths[:predictors]) == predictors:
         gain = amplification(upper[:, :predictors], lengths[:predictors])
@@ -45,25 +47,55 @@ def echelon(reduction: Reduction, predictors: int, has_intercept: bool, tol: flo
         )
         if gain * offcentre * max(tol, 1e-11) < 1e-2:
             return Echelon(upper, np.arange(predictors), gain)
-    matrix, kept = _decide(reduction, upper, predictors, has_intercept, tol)
+    matrix, kept = _decide(reduction, upper, plan, has_intercept, tol)
     return Echelon(matrix, kept, amplification(matrix[: len(kept), kept], lengths[kept]))
 
 
 def _decide(
-    reduction: Reduction, upper: Floats, predictors: int, has_intercept: bool, tol: float
+    reduction: Reduction, upper: Floats, plan: Plan, has_intercept: bool, tol: float
 ) -> tuple[Floats, Integers]:
     columns, rounding = reduction.uncentred(upper), rounding_of(reduction)
     ones = columns[:, 0 if has_intercept else -1]
     direction = ones / (norms(ones[:, None]) or 1.0)
-    loose = tol * norms(columns)
-    strict = np.minimum(loose, 100 * tol * norms(columns - np.outer(direction, direction @ columns)))
-    matrix, kept = _sweep(upper, strict[:predictors], rounding)
-    if has_intercept or norms(matrix[len(kept) :, -1:]) <= loose[-1] + rounding[-1]:
+    sizes, centred = norms(columns), norms(columns - np.outer(direction, direction @ columns))
+    # Centring a whole column does little for t:x or t:g, whose size comes from where t lies.
+    spreads = _spreads(plan, reduction.examples)
+    for strip in plan.strips:
+        if strip.product and (strip.factors or len(strip.product) > 1):
+            at = as_index(strip.columns)
+            centred[at] = np.minimum(centred[at], sizes[at] * spreads[at])
+    strict = tol * np.minimum(sizes, 100 * centred)[: plan.width]
+    dummies = {column for strip in plan.strips if not strip.product for column in strip.columns}
+
+    def is_artefact(column: int, kept: list[int], slopes: Floats, remainder: float) -> bool:
+        """A variable far from zero can stand in for a dummy that comes after it, as in 0 + t + g."""
+        stand_ins = spreads[kept][abs(slopes) * sizes[kept] > 0.01 * sizes[column]]
+        return bool(remainder >= 100 * tol * sizes[column] * stand_ins.min(initial=1))
+
+    matrix, kept = _sweep(upper, strict, rounding, dummies if spreads.min(initial=1) < 0.01 else set(), is_artefact)
+    if has_intercept or norms(matrix[len(kept) :, -1:]) <= tol * sizes[-1] + rounding[-1]:
         return matrix, kept
-    return _sweep(upper, loose[:predictors], rounding)
+    return _sweep(upper, tol * sizes[: plan.width], rounding, set(), is_artefact)
 
 
-def _sweep(upper: Floats, bounds: Floats, rounding: Floats) -> tuple[Floats, Integers]:
+def _spreads(plan: Plan, examples: Floats) -> Floats:
+    """For each column, about the share of its size that centring its numeric variables would leave."""
+    spreads = np.ones(plan.width)
+    if examples.size:
+        ranges, largest = np.ptp(examples, axis=1), abs(examples).max(axis=1)
+        shares = np.divide(ranges, largest, out=np.ones(len(ranges)), where=ranges > 0).clip(max=1).tolist()
+        for strip in plan.strips:
+            spreads[as_index(strip.columns)] = math.prod(shares[number] for number in strip.product)
+    return spreads
+
+
+def _sweep(
+    upper: Floats,
+    bounds: Floats,
+    rounding: Floats,
+    may_appeal: set[int],
+    is_artefact: Callable[[int, list[int], Floats, float], bool],
+) -> tuple[Floats, Integers]:
     """Each skipped column leaves the later ones a row deeper than the diagonal, which a short reflection mends."""
     matrix = np.array(upper, order="F")
     kept: list[int] = []
@@ -73,18 +105,21 @@ def _sweep(upper: Floats, bounds: Floats, rounding: Floats) -> tuple[Floats, Int
         below = matrix[rank : column + 1, column:]
         if not len(below):
             break
-        remainder, tail, tau = lapack.dlarfg(len(below), below[0, 0], below[1:, 0].copy())
-        if abs(remainder) < bounds[column] or abs(remainder) <= rounding[column]:
+        head, tail, tau = lapack.dlarfg(len(below), below[0, 0], below[1:, 0].copy())
+        is_short = (remainder := abs(head)) < bounds[column]
+        if remainder <= rounding[column] or (is_short and column not in may_appeal):
             continue
-        if abs(remainder) <= 1e4 * noise * norms(matrix[:rank, column, None]):
+        if is_short or remainder <= 1e4 * noise * norms(matrix[:rank, column, None]):
             slopes = back_solve(matrix[:rank, kept], matrix[:rank, column])
-            if abs(remainder) <= rounding[column] + abs(slopes) @ rounding[kept]:
+            if remainder <= rounding[column] + abs(slopes) @ rounding[kept]:
+                continue
+            if is_short and not is_artefact(column, kept, slopes, remainder):
                 continue
         if tau:
             reflector = np.append(1.0, tail)
             # Earlier aliased columns are left behind: what remains of them is negligible.
             below -= np.outer(tau * reflector, reflector @ below)
             below[1:, 0] = 0
-        noise = max(noise, rounding[column] / abs(remainder))
+        noise = max(noise, rounding[column] / remainder)
         kept.append(column)
     return matrix, np.array(kept, dtype=np.intp)

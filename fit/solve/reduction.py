@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +12,7 @@ from ...errors import ModelError
 from ...modelframe.arrays import Floats, Integers
 from ...modelframe.matrix.frame import Frame
 from ...modelframe.matrix.plan import Plan
+from ...modelframe.parallel import serial_blas
 from ..linalg import norms, stacked
 from ..problem import Backend, Problem
 
@@ -24,16 +26,20 @@ class Reduction:
     count: int
     """Rows whose weight is not zero."""
     weight: float
+    examples: Floats
+    """A few values of each numeric variable, in rows."""
 
     @classmethod
     def of(cls, plan: Plan, frame: Frame, has_intercept: bool, backend: Backend) -> Reduction:
-        with np.errstate(all="ignore"):  # An overflow is reported once, by whoever solves.
+        # Only a very wide factorization gains from BLAS's own threads. An overflow is reported by whoever solves.
+        with serial_blas() if frame.size > 1000 and plan.width < 2000 else nullcontext(), np.errstate(all="ignore"):
             problem = Problem(plan, frame, has_intercept)
             small = _checked(backend(problem), problem.width) if frame.size else np.zeros((0, problem.width))
-        if frame.weights is None:
-            return cls(small, problem.centres, problem.bases, frame.size, frame.size)
-        weights = frame.weights if frame.kept is None else frame.weights[frame.kept]
-        return cls(small, problem.centres, problem.bases, int(np.count_nonzero(weights > 0)), float(weights.sum()))
+        count, weight = frame.size, float(frame.size)
+        if frame.weights is not None:
+            weights = frame.kept_rows(frame.weights)
+            count, weight = int(np.count_nonzero(weights > 0)), float(weights.sum())
+        return cls(small, problem.centres, problem.bases, count, weight, np.array(problem.sample.numbers))
 
     @cached_property
     def lengths(self) -> Floats:
@@ -52,9 +58,10 @@ class Reduction:
         heavy, light = (self, other) if self.weight >= other.weight else (other, self)
         bases = np.maximum(heavy.bases, light.bases)  # Zero where a column was not moved.
         moved = light.small + light.small[:, bases] * (light.centres - heavy.centres)
-        return Reduction(
-            stacked(heavy.small, moved), heavy.centres, bases, self.count + other.count, self.weight + other.weight
-        )
+        examples = np.sort(np.hstack([self.examples, other.examples]))
+        ends = examples[..., [0, -1]] if examples.size else examples
+        count, weight = self.count + other.count, self.weight + other.weight
+        return Reduction(stacked(heavy.small, moved), heavy.centres, bases, count, weight, ends)
 
     def uncentred(self, matrix: Floats) -> Floats:
         """A copy of `matrix`, whose columns are ours, with those of [X y] itself."""

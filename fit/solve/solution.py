@@ -11,6 +11,7 @@ import numpy as np
 
 from ...errors import ModelError
 from ...modelframe.arrays import Floats, Integers, Mask
+from ...modelframe.matrix.plan import Plan
 from ..linalg import back_solve, invert, norms
 from .aliasing import Echelon, echelon, rounding_of
 from .reduction import Reduction
@@ -38,8 +39,8 @@ class Solution:
     """After refinement, the digits of the coefficients that float64 cannot hold."""
 
     @classmethod
-    def of(cls, reduction: Reduction, predictors: int, responses: int, has_intercept: bool, tol: float) -> Solution:
-        found = echelon(reduction, predictors, has_intercept, tol)
+    def of(cls, reduction: Reduction, plan: Plan, responses: int, has_intercept: bool, tol: float) -> Solution:
+        found, predictors = echelon(reduction, plan, has_intercept, tol), plan.width
         rank, y = len(found.kept), slice(predictors, predictors + responses)
         top = reduction.uncentred(found.matrix[:rank])
         upper, coefficients, probe = top[:, :predictors], np.zeros((predictors, responses)), None
@@ -116,8 +117,11 @@ class Solution:
         width = columns.shape[1] + 2
         # Row 0 is the constant's wherever there is an intercept, and the rule for rank wants the constant last.
         small = np.column_stack([columns, self.effects[:, 0], np.arange(self.rank) == 0])
-        reduction = Reduction(small, np.zeros(width), np.zeros(width, np.intp), self.count + 1, self.weight)
-        return Solution.of(reduction, width - 2, 1, False, self.tol)
+        unmoved = np.zeros(width), np.zeros(width, np.intp)
+        reduction = Reduction(small, *unmoved, self.count + 1, self.weight, np.empty(0))
+        # Some of a set of independent columns are independent, however far from zero they lie.
+        tol = self.tol if self.rank < self.upper.shape[1] else 0.0
+        return Solution.of(reduction, Plan((), width - 2, ()), 1, False, tol)
 
     def added(self, first: Sequence[int], then: Sequence[int]) -> tuple[int, float]:
         """The degrees of freedom and the sum of squares that the columns `then` add to the columns `first`."""

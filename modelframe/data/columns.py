@@ -17,7 +17,7 @@ from pandas.api.extensions import ExtensionArray
 from pandas.api.types import infer_dtype
 
 from ...errors import DataError
-from ..arrays import AnyArray, Integers, Mask
+from ..arrays import AnyArray, Integers, Mask, code_type
 from ..values import (
     TRUTH_LEVELS,
     Factor,
@@ -35,6 +35,7 @@ from ..values import (
 )
 from .text import factorize_arrow, factorize_fixed, factorize_objects, listed
 
+_PLAIN_ARROW = ("int", "uint", "float", "halffloat", "double", "bool", "string[", "large_string")
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -99,6 +100,8 @@ def to_pandas(value: Logical | Factor) -> Any:
 
 def _from_numpy(array: AnyArray, gaps: Mask | None = None) -> Value:
     kind = array.dtype.kind
+    if not array.dtype.isnative:
+        array = array.astype(array.dtype.newbyteorder())
     if array.ndim > 2 or (array.ndim == 2 and not array.shape[1]):
         raise DataError(f"an array of shape {array.shape} is neither a column nor a matrix")
     if array.ndim == 2:
@@ -132,6 +135,8 @@ def _from_masked(array: np.ma.MaskedArray[Any, Any]) -> Value:
 def _from_times(array: AnyArray) -> Numeric:
     step, multiple = np.datetime_data(array.dtype)
     unit: Unit = "duration" if array.dtype.kind == "m" else "date" if step in ("Y", "M", "W", "D") else "datetime"
+    if unit == "duration" and step in ("Y", "M"):
+        raise DataError("durations in months or years have no length in seconds; convert them to numbers")
     if step not in _TICKS_A_SECOND or multiple != 1:
         step = "D" if unit == "date" else "s" if step in ("W", "D", "h", "m") else "ns"
         array = array.astype(f"{array.dtype.kind}8[{step}]")
@@ -155,21 +160,38 @@ def _from_extension(column: Any) -> Value:
         return _from_numpy(np.asarray(column))
     if isinstance(dtype, pd.DatetimeTZDtype):
         return _from_times(column.tz_convert(None).to_numpy())
+    if isinstance(dtype, pd.ArrowDtype) and not str(dtype).startswith(_PLAIN_ARROW):
+        return _from_arrow(column.__arrow_array__())
     if dtype.kind in "iufb":
         plain, gaps = dtype.numpy_dtype, np.array(column.isna())
         if gaps.any():
             return _from_numpy(column.to_numpy(plain, na_value=plain.type(0)), gaps)
         return _from_numpy(column.to_numpy(plain))
-    if dtype.type is str and not str(dtype).startswith("dictionary"):
+    if dtype.type is str:
         if dtype.storage != "python":
             return Factor.from_labels(*factorize_arrow(column.__arrow_array__()), "text", is_text=True)
         value = _from_objects(np.asarray(column))
         return value if isinstance(value, Factor) else Factor(np.full(len(column), -1, np.int8), (), "text", True)
-    if isinstance(dtype, pd.ArrowDtype):
-        series = column.__arrow_array__().to_pandas(date_as_object=False)
-        is_date = str(dtype).startswith("date")
-        return _from_times(series.to_numpy().astype("M8[D]")) if is_date else read_column(series)
     return _from_numpy(np.asarray(column))
+
+
+def _from_arrow(column: Any) -> Value:
+    """Arrow's other types, by way of their nearest relatives."""
+    import pyarrow.compute
+
+    name = str(column.type)
+    if name.startswith("string_view"):
+        return read_column(column.cast("large_string"))
+    if name.startswith("run_end_encoded"):
+        return read_column(pyarrow.compute.call_function("run_end_decode", [column]))
+    if name.startswith("dictionary"):
+        whole = column.combine_chunks()
+        labels = [None if pd.isna(label) is True else _label(label) for label in whole.dictionary.to_pylist()]
+        codes = whole.indices.cast("int64").fill_null(-1) if whole.indices.null_count else whole.indices
+        factor = Factor.from_labels(codes.to_numpy().astype(code_type(len(labels)), copy=False), labels, "declared")
+        return replace(factor, ordered=column.type.ordered)
+    series = column.to_pandas(date_as_object=False)
+    return _from_times(series.to_numpy().astype("M8[D]")) if name.startswith("date") else read_column(series)
 
 
 def _from_polars(column: Any) -> Value:
@@ -182,6 +204,8 @@ def _from_polars(column: Any) -> Value:
     if factor := polars_factor(column):
         return factor
     dtype = column.dtype
+    if dtype.is_integer() and str(dtype).endswith("128"):
+        return read_column(column.to_list())
     if column.has_nulls() and (dtype.is_integer() or dtype == polars.Boolean):
         return _from_numpy(column.fill_null(strategy="zero").to_numpy(), column.is_null().to_numpy())
     return _from_numpy(column.to_numpy())
@@ -205,13 +229,14 @@ def _from_objects(objects: AnyArray) -> Value:
             return Factor.from_labels(codes, [label and str.__str__(label) for label in distinct], "text", True)
     if infer_dtype(objects, skipna=False) == "floating":
         return Numeric(objects.astype(np.float64))
+    if set(map(type, objects)) & {Decimal, type(np.ma.masked)}:
+        objects = np.fromiter(map(_plain, objects), object, len(objects))
     gaps = pd.isna(objects)
-    present = objects[~gaps]
-    kinds = {_kind(cls) for cls in set(map(type, present))}
+    kinds = {_kind(cls) for cls in set(map(type, objects[~gaps]))}
     if kinds <= {"logical"}:
         return Logical.of(np.where(gaps, False, objects).astype(bool), gaps)
-    if kinds == {"integer"} and (integers := _integers(np.where(gaps, 0, objects))) is not None:
-        return Numeric(integers, gaps if gaps.any() else None)
+    if kinds == {"integer"}:
+        return _integers(np.where(gaps, 0, objects), gaps)
     if kinds <= {"logical", "integer", "real"}:
         return Numeric(_floats(np.where(gaps, np.nan, objects)))
     if kinds <= {"date", "datetime"}:
@@ -257,11 +282,18 @@ def _kind(cls: type) -> str:
     return next((kind for kind, types in kinds if issubclass(cls, types)), "other")
 
 
-def _integers(objects: AnyArray) -> AnyArray | None:
-    for dtype in (np.int64, np.uint64):
-        with contextlib.suppress(OverflowError):
-            return objects.astype(dtype)
-    return None
+def _plain(cell: Any) -> Any:
+    """A whole Decimal is an integer: databases deliver long ids so."""
+    if isinstance(cell, Decimal) and cell.is_finite() and cell.adjusted() < 300 and cell == int(cell):
+        return int(cell)
+    return None if cell is np.ma.masked or (isinstance(cell, Decimal) and cell.is_nan()) else cell
+
+
+def _integers(objects: AnyArray, gaps: Mask) -> Numeric:
+    with contextlib.suppress(OverflowError):
+        return Numeric(objects.astype(np.int64), gaps if gaps.any() else None)
+    _floats(objects)  # They must fit when they come to be computed with.
+    return Numeric(objects, gaps)
 
 
 def _floats(objects: AnyArray) -> AnyArray:

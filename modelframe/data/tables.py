@@ -76,6 +76,8 @@ def is_dask(data: Any) -> bool:
 def _foreign_table(data: Any) -> Table:
     import narwhals
 
+    if type(data).__name__ == "RecordBatch":
+        return _table(data.column, data.column_names, range(data.num_columns), len(data))
     frame = narwhals.from_native(data, pass_through=True)
     if isinstance(frame, narwhals.LazyFrame):
         raise DataError("a lazy table cannot be used here; collect or compute it first")

@@ -19,10 +19,10 @@ _FEW = 256
 
 def listed(index: pd.Index[Any]) -> list[Any]:
     """`index.tolist()`, which for Arrow-backed strings is several times slower than asking Arrow."""
-    labels = index.array
-    is_arrow = isinstance(labels, pd.arrays.ArrowStringArray)
-    found: list[Any] = labels.__arrow_array__().to_pylist() if is_arrow else index.tolist()
-    return found
+    labels = None if isinstance(index, pd.MultiIndex) else index.array
+    if isinstance(labels, pd.arrays.ArrowStringArray):
+        return list(labels.__arrow_array__().to_pylist())
+    return index.tolist()
 
 
 def factorize_arrow(strings: Any) -> Factorized:

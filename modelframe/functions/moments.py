@@ -12,6 +12,9 @@ from ..learning import Learn
 from ..values import Logical, Numeric, RowError, Value, as_vector, matrix_of
 from .signature import Flag, NumberRows, Setting, VectorRows
 
+ROUNDING = 1e-15
+"""A spread that is a smaller share of the mean is only rounding, and must not be scaled up into a predictor."""
+
 
 def observed(values: AnyArray) -> Floats:
     """The values that can be learned from."""
@@ -107,13 +110,14 @@ def scale(learn: Learn, x: NumberRows, center: Setting | None = None, scale: Set
     centres, units = _choices(center, len(columns), 0.0), _choices(scale, len(columns), 1.0)
     out = np.empty((columns[0].size, len(columns)), order="F")
     for at, (column, centre, unit) in enumerate(zip(columns, centres, units, strict=True)):
+        is_learned = unit is None
         if centre is None or unit is None:
             known = moments(learn, column, "n", "mean", "sd")
             centre = known["mean"] if centre is None else centre
             # The root mean square about the centre that was chosen, which need not be the mean.
             offset = (known["mean"] - centre) * math.sqrt(known["n"] / max(known["n"] - 1, 1))
             unit = math.hypot(known["sd"], offset) if unit is None else unit
-        if not abs(unit) > 0:
+        if not abs(unit) > ROUNDING * abs(centre) * is_learned:
             raise DataError("the values do not vary, so they cannot be scaled")
         np.subtract(column, centre, out=out[:, at], dtype=np.float64)
         out[:, at] /= unit

@@ -55,8 +55,15 @@ def _compare(test: np.ufunc, learn: Learn, left: Value, right: Value) -> Value:
         else:
             first, second = _ranked(learn, left, right)
         return Logical.of(test(first, second), (first < 0) | (second < 0))
-    first, second = map(as_vector, _commensurable(as_numeric(left), as_numeric(right)))
-    return Logical.of(test(first, second), np.isnan(first) | np.isnan(second))
+    first, second = _exact(*_commensurable(as_numeric(left), as_numeric(right)))
+    return Logical.of(test(first, second), left.missing | right.missing)
+
+
+def _exact(left: Numeric, right: Numeric) -> tuple[AnyArray, AnyArray]:
+    """Integers are compared as integers, since large ids are not all floats."""
+    if all(side.stored.dtype.kind != "f" and len(side.shape) < 2 for side in (left, right)):
+        return left.stored, right.stored
+    return as_vector(left), as_vector(right)
 
 
 def _read_date(value: Value, other: Value) -> Value:
@@ -103,8 +110,8 @@ def _is_in(learn: Learn, left: Value, right: Value) -> Value:
         factor, wanted = as_factor(left), as_labels(right)
         found = positions(factor.levels, [label for label in wanted if label is not None])
         return Logical.of(look_up(np.array([*(at >= 0 for at in found), None in wanted]), factor.codes))
-    numbers, wanted_numbers = as_vector(left), as_vector(right)
-    return Logical.of(np.isin(numbers, wanted_numbers) | (np.isnan(numbers) & np.isnan(wanted_numbers).any()))
+    numbers, choices = _exact(as_numeric(left), as_numeric(right))
+    return Logical.of(np.where(left.missing, right.missing.any(), np.isin(numbers, choices[~right.missing])))
 
 
 def _sequence(learn: Learn, left: Value, right: Value) -> Value:

@@ -12,7 +12,7 @@ from ..arrays import AnyArray, Floats, require_memory
 from ..learning import Learn
 from ..parallel import each_block
 from ..values import Numeric, Value, matrix_of
-from .moments import observed
+from .moments import ROUNDING, observed
 from .signature import Flag, NumberRows, Whole, as_whole
 
 MAX_DEGREE = 100
@@ -81,7 +81,7 @@ class _Recurrence:
     def finish(self) -> dict[str, Any]:
         if len(self.examples) <= self.degree:
             raise DataError(f"degree {self.degree} needs more than the {len(self.examples)} distinct values there are")
-        if not all(term > 0 for term in self.beta):
+        if not all(term > ROUNDING * abs(self.origin) for term in self.beta):
             raise DataError(f"the values are too close together for degree {self.degree}")
         return {"n": self.count, "origin": self.origin, "alpha": self.alpha[:-1], "beta": self.beta}
 

@@ -15,23 +15,37 @@ _LONG = 2**14
 
 
 class CellSums:
-    """Call it with a value for each row, or with None to count the rows."""
+    """Call it with a value for each row, or with None to count the rows.
+
+    Adding row after row loses digits, so short runs of rows are summed apart, and then pairwise.
+    """
 
     def __init__(self, cells: Integers, count: int) -> None:
-        self.cells, self.count = cells, count
-        self._row: Any = None
+        self.cells, self.count, self._run = cells, count, max(64, 16 * count)
+        self._runs = -(-len(cells) // self._run)
+        self._table: Any = None
 
     def __call__(self, values: Floats | None) -> Floats:
-        if len(self.cells) < _LONG:
-            return np.bincount(self.cells, values, self.count).astype(np.float64, copy=False)
         values = np.ones(len(self.cells)) if values is None else np.ascontiguousarray(values)
-        # A sparse row adds up repeated entries when it is made dense. Unlike bincount, that releases the GIL.
-        if self._row is None:
+        by_run = self._short(values) if len(values) < _LONG else self._long(values)
+        sums: Floats = by_run[0] if self._runs == 1 else np.ascontiguousarray(by_run.T).sum(axis=1)
+        return sums
+
+    def _short(self, values: Floats) -> Floats:
+        if self._table is None:
+            self._table = self.cells + np.arange(len(values)) // self._run * self.count
+        sums = np.bincount(self._table, values, self._runs * self.count)
+        return sums.astype(np.float64, copy=False).reshape(self._runs, self.count)
+
+    def _long(self, values: Floats) -> Floats:
+        """A sparse matrix adds up repeated entries when it is made dense. Unlike bincount, that releases the GIL."""
+        if self._table is None:
             from scipy.sparse import csr_array
 
-            self._row = csr_array((values, self.cells, np.array([0, len(values)])), shape=(1, self.count))
-        self._row.data = values
-        sums: Floats = self._row.toarray()[0]
+            bounds = np.append(np.arange(0, len(values), self._run), len(values))
+            self._table = csr_array((values, self.cells, bounds), shape=(self._runs, self.count))
+        self._table.data = values
+        sums: Floats = self._table.toarray()
         return sums
 
 
