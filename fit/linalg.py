@@ -50,7 +50,12 @@ def norms(matrix: Floats) -> Floats:
     if matrix.size <= 64:
         small: Floats = np.hypot.reduce(matrix, axis=0, initial=0.0)
         return small
-    found: Floats = np.sqrt(np.einsum("ij,ij->j", matrix, matrix))
+    if len(matrix) > 8 * matrix.shape[1] + 128:  # Long sums keep their digits only if they are taken pairwise.
+        with np.errstate(over="ignore"):
+            squares = np.square(matrix, order="F").sum(axis=0)
+    else:
+        squares = np.einsum("ij,ij->j", matrix, matrix)
+    found: Floats = np.sqrt(squares)
     for column, norm in enumerate(found.tolist()):
         if not 1e-140 < norm < 1e140:
             found[column] = blas.dnrm2(matrix[:, column])

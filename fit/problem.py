@@ -15,7 +15,7 @@ from ..modelframe.matrix.implicit import Implicit, Reading, Sums, add_sums
 from ..modelframe.matrix.panels import Panel
 from ..modelframe.matrix.plan import Plan, Strip, as_index
 from ..modelframe.parallel import fold_blocks
-from .linalg import stacked, triangle
+from .linalg import norms, stacked, triangle
 
 Result = TypeVar("Result")
 
@@ -141,10 +141,7 @@ class Problem:
         def work(reading: Reading) -> tuple[Sums, Floats]:
             combined = multiply(reading)
             sums = implicit.transposed_sums(reading, combined)
-            if combined.shape[1] > 1:
-                return sums, triangle(combined, overwrite=True)
-            # NumPy adds pairwise, so it finds one column's length more accurately than LAPACK does.
-            return sums, np.sqrt(np.square(combined, out=combined).sum(keepdims=True))
+            return sums, triangle(combined, overwrite=True) if combined.shape[1] > 1 else norms(combined)[None]
 
         def merge(first: tuple[Sums, Floats], second: tuple[Sums, Floats]) -> tuple[Sums, Floats]:
             return add_sums(first[0], second[0]), stacked(first[1], second[1])

@@ -102,7 +102,7 @@ class _Diagnosis:
 
     @cached_property
     def influence(self) -> Influence:
-        return Influence(self.fit.estimate, self.observations.part)
+        return Influence.of(self.fit.estimate, self.observations.part)
 
     @cached_property
     def fitted(self) -> Floats:

@@ -105,7 +105,7 @@ def _sweep(
         below = matrix[rank : column + 1, column:]
         if not len(below):
             break
-        head, tail, tau = lapack.dlarfg(len(below), below[0, 0], below[1:, 0].copy())
+        head, tail, tau = _reflector(below[:, 0])
         is_short = (remainder := abs(head)) < bounds[column]
         if remainder <= rounding[column] or (is_short and column not in may_appeal):
             continue
@@ -123,3 +123,8 @@ def _sweep(
         noise = max(noise, rounding[column] / remainder)
         kept.append(column)
     return matrix, np.array(kept, dtype=np.intp)
+
+
+def _reflector(column: Floats) -> tuple[float, Floats, float]:
+    """LAPACK's reflection of a column onto its first entry: that entry, the rest of the vector, and its factor."""
+    return lapack.dlarfg(len(column), column[0], column[1:].copy()) if len(column) > 1 else (column[0], column[1:], 0.0)

@@ -55,4 +55,4 @@ class Pairing:
 
     def labels(self, rows: AnyArray | None = None) -> pd.Index[Any]:
         index = pd.RangeIndex(self.size or 0) if self.index is None else self.index
-        return index if rows is None else index[rows]
+        return index.view() if rows is None else index[rows]

@@ -52,7 +52,7 @@ def as_table(data: Any, detach: bool = False) -> Table:
         names = listed(frame.columns)
         # Not frame[name]: the Series that it builds costs more than all else that a small fit does with a column.
         fetch: Any = frame._get_column_array
-        return _table(fetch, names, range(len(names)), len(frame), frame.index)
+        return _table(fetch, names, range(len(names)), len(frame), frame.index.view() if detach else frame.index)
     if isinstance(data, Mapping):
         return _table(dict(data).__getitem__, list(data), data)
     if isinstance(data, np.ndarray) and data.dtype.names:

@@ -21,6 +21,8 @@ from .frame import Block, Frame
 from .panels import Panel, panels_of
 from .plan import Plan
 
+_RUN = 1024
+
 Sums: TypeAlias = list[Floats]
 """What one block adds to a product. Blocks' sums add up entry by entry."""
 
@@ -118,7 +120,7 @@ class Implicit:
         return self.sizes[first] * (1 if first == second else self.sizes[second])
 
     def gram_sums(self, reading: Reading, tallies: list[_Tally]) -> Sums:
-        sums = [np.dot(reading.plain.T, reading.plain)]
+        sums = [_inner_products(reading.plain)]
         for tally in tallies:
             first, second, features = tally
             if (first, second) not in reading.cells:
@@ -144,6 +146,18 @@ class Implicit:
             beside = [found[_tally(panel.group, panel.group, _feature(panel), plain)] for plain in self.plain_features]
             _place(gram, panel.columns, self.plain_columns, panel.table.T @ np.array(beside).T)
         return gram
+
+
+def _inner_products(columns: Floats) -> Floats:
+    """In short runs of rows that are then added pairwise, which loses fewer digits than one long sum."""
+    rows, width = columns.shape
+    count = rows // _RUN if 0 < width <= 64 else 0
+    rest = columns[count * _RUN :]
+    total: Floats = np.dot(rest.T, rest)
+    if count:
+        runs = columns[: count * _RUN].T.reshape(width, count, _RUN).transpose(1, 0, 2)
+        total += np.ascontiguousarray(np.matmul(runs, runs.transpose(0, 2, 1)).T).sum(axis=-1)
+    return total
 
 
 def _feature(panel: Panel) -> Hashable:

@@ -49,7 +49,6 @@ def test_a_removed_variable_costs_no_rows_and_is_not_needed_again(formula, rows)
         ("y ~ y + x", "response"),
         ("log(w) ~ x + log(w)", "response"),
         ("y ~ 1*x", "no term"),
-        ("y ~ x:1", "no term"),
         ("y ~ 2*x", r"I\("),
         ("y ~ x - offset(z)", "offset"),
         ("y ~ a:offset(z)", "offset"),
@@ -59,6 +58,11 @@ def test_a_removed_variable_costs_no_rows_and_is_not_needed_again(formula, rows)
 )
 def test_a_term_without_meaning_is_refused(formula, cause):
     assert_refused(formula, sample(12), cause)
+
+
+def test_an_interaction_with_one_has_no_terms_as_in_r_but_warns():
+    with pytest.warns(wk.WilkinsonWarning, match="no terms"):
+        assert wk.Formula("y ~ x:1").terms == ()
 
 
 def test_the_square_of_one_term_is_that_term_with_a_warning_each_time():
@@ -93,7 +97,11 @@ def test_a_column_far_from_zero_keeps_its_slope(formula, origin, rows):
     for backend in BACKENDS:
         far = wk.lm(formula, data.assign(t=data.t + origin), backend=backend)
         assert far.rank == near.rank
-        assert_close(far.summary().coefficients.loc["t"][:2], near.summary().coefficients.loc["t"][:2], 1e-10)
+        got, want = (fit.summary().coefficients.loc["t"] for fit in (far, near))
+        assert_close(got["Estimate"], want["Estimate"], 1e-10)
+        # Without an intercept t cannot be centred, and any QR of it is off by its rounding over its spread.
+        uncentred = 10 * np.finfo(float).eps * abs(origin) / data.t.std()
+        assert_close(got["Std. Error"], want["Std. Error"], 1e-10 if far.design.intercept else uncentred)
         assert_close(far.residuals, near.residuals, 1e-7)
 
 
