@@ -33,6 +33,7 @@ def stacked(first: Floats, second: Floats) -> Floats:
 
 
 def back_solve(upper: Floats, right: Floats, transposed: bool = False) -> Floats:
+    """`upper` may have extra rows, which are not read."""
     if not right.size:
         return np.zeros(right.shape)
     solution: Floats = lapack.dtrtrs(upper, right, trans=int(transposed))[0]

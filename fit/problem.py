@@ -109,6 +109,12 @@ class Problem:
         return Implicit(self._plan, prefer_dense)
 
     @property
+    def dummies(self) -> range:
+        """The longest run of columns that are orthogonal because each row has only one of them."""
+        runs = (strip.columns for strip in self._plan.strips if strip.coding and strip.coding.is_indicator)
+        return max((run for run in runs if isinstance(run, range)), key=len, default=range(0))
+
+    @property
     def sums_by_cell(self) -> bool:
         """Whether `cross_products` adds up rows one by one, which loses a digit or two more than BLAS does."""
         return bool(self._implicit.panels)

@@ -121,12 +121,10 @@ def _in_shares(work: Callable[[Item], Result], items: Sequence[Item], threads: i
     return [results[at] for at in range(len(items))]
 
 
-def _runs(rows: int, step: int, most: int) -> list[list[slice]]:
-    """Blocks of at most `step` rows, in runs of neighbours so that threads keep to their own pages."""
-    count = max(1, -(-rows // step))
-    blocks = [slice(rows * index // count, rows * (index + 1) // count) for index in range(count)]
-    runs = min(most, count)
-    return [blocks[count * run // runs : count * (run + 1) // runs] for run in range(runs)]
+def split(count: int, most: int) -> list[slice]:
+    """As few equal stretches as hold at most `most` each."""
+    pieces = max(1, -(-count // max(most, 1)))
+    return [slice(count * piece // pieces, count * (piece + 1) // pieces) for piece in range(pieces)]
 
 
 def each_block(work: Callable[[slice], object], rows: int, width: int, step: int = BLOCK_ROWS) -> None:
@@ -143,5 +141,6 @@ def fold_blocks(
     """Merge `work` over blocks of rows, in order. Without rows there is one empty block."""
     if rows <= step:
         return work(slice(0, rows))
-    runs = _runs(rows, step, _RUNS)
+    blocks = split(rows, step)
+    runs = [blocks[run] for run in split(len(blocks), -(-len(blocks) // _RUNS))]
     return reduce(merge, map_threads(lambda run: reduce(merge, map(work, run)), runs, rows * width))

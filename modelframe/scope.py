@@ -14,10 +14,9 @@ import pandas as pd
 
 from ..errors import DataError, did_you_mean, listing
 from ..grammar.tree import Member, Name
-from .data.columns import MixedColumnError, declares_numbers, owned, read_column
+from .data.columns import MixedColumnError, all_owned, declares_numbers, owned, read_column
 from .data.pairing import Pairing
 from .data.tables import Table, as_table, is_table
-from .parallel import map_threads
 from .values import Logical, Numeric, RowError, Value
 
 _CONSTANTS: dict[str, Value] = {
@@ -100,7 +99,7 @@ class Scope:
         wanted = (name for name in names if name.text in table and name.text not in table.repeated)
         columns = {name: table[name.text] for name in wanted if name not in self.held}
         numeric = {name: column for name, column in columns.items() if declares_numbers(column)}
-        values = map_threads(self._read, list(numeric.values()), len(numeric) * (table.size or 0))
+        values = all_owned([read_column(column) for column in numeric.values()])
         self.held.update((name, Found(value, True)) for name, value in zip(numeric, values, strict=True))
 
     def find(self, node: Name | Member, as_setting: bool, as_labels: bool) -> Found:

@@ -10,6 +10,7 @@ it tends to plain QR.
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import lapack
@@ -18,6 +19,7 @@ from ...errors import ModelError
 from ...modelframe.arrays import Floats, Integers
 from ..linalg import amplification, back_solve, norms
 from ..problem import Problem
+from .factorization import cholesky_into
 from .orthogonal import householder
 
 _FEW_ROWS = 1000  # Below this Householder is quicker, and its sums are too short to lose digits.
@@ -26,82 +28,90 @@ _TRUSTED = 1e3  # Squared, it leaves ten digits in the covariance.
 
 
 def auto(problem: Problem) -> Floats:
-    if problem.rows < max(_FEW_ROWS, 2 * problem.width) or (gram := _gram(problem)) is None:
+    if problem.rows < max(_FEW_ROWS, 2 * problem.width) or (gram := _Gram.of(problem)) is None:
         return householder(problem)
     # Householder's own error grows with the width, so a wide problem may amplify more.
     limit = min(problem.width, 5 * math.sqrt(problem.width))
     # Nothing is left to correct if all is very well conditioned, responses too, and BLAS took the sums.
     columns = np.arange(problem.width)
-    if not problem.sums_by_cell and (whole := _factor(gram, columns, min(limit, _FAULTLESS))) is not None:
+    if not problem.sums_by_cell and (whole := gram.factor(columns, min(limit, _FAULTLESS))) is not None:
         return whole
-    strong, upper = _strong_columns(gram, _live(gram, problem), limit)
-    return _completed(problem, gram, strong, upper)
+    return gram.completed(*gram.strong_columns(limit))
 
 
 def cholesky(problem: Problem) -> Floats:
-    gram = _gram(problem)
-    if gram is None or (upper := _factor(gram, live := _live(gram, problem), _TRUSTED)) is None:
+    if (gram := _Gram.of(problem)) is None or (small := gram.factor(gram.live, _TRUSTED)) is None:
         raise ModelError(
             "backend='cholesky' cannot be trusted here: the columns are aliased, nearly so, or of extreme size; "
             "use the default backend"
         )
-    return _completed(problem, gram, live, upper)
+    return gram.completed(gram.live, small)
 
 
-def _gram(problem: Problem) -> Floats | None:
-    if problem.is_extreme:
-        return None
-    gram = problem.cross_products()
-    squares = gram.diagonal()
-    return gram if ((squares == 0) | ((squares > 1e-250) & (squares < 1e250))).all() else None
-
-
-def _live(gram: Floats, problem: Problem) -> Integers:
+@dataclass(frozen=True, slots=True)
+class _Gram:
+    problem: Problem
+    products: Floats
+    live: Integers
     """The predictors that are not zero throughout, as those of empty cells are."""
-    return np.flatnonzero(gram.diagonal()[: problem.predictors])
+
+    @classmethod
+    def of(cls, problem: Problem) -> _Gram | None:
+        """None if the squares overflow or vanish."""
+        if problem.is_extreme:
+            return None
+        products = problem.cross_products()
+        squares = products.diagonal()
+        if not ((squares == 0) | ((squares > 1e-250) & (squares < 1e250))).all():
+            return None
+        return cls(problem, products, np.flatnonzero(squares[: problem.predictors]))
+
+    def square(self, columns: Integers) -> Floats:
+        return self.products[:, _as_slice(columns)][_as_slice(columns)]
+
+    def factor(self, columns: Integers, limit: float) -> Floats | None:
+        """Their Cholesky factor, padded to the full width, if they amplify errors by no more than `limit`."""
+        small, dummies = np.zeros(self.products.shape, order="F"), self.problem.dummies
+        if not cholesky_into(
+            small, self.square(columns), range(*np.searchsorted(columns, [dummies.start, dummies.stop]))
+        ):
+            return None
+        scales = np.sqrt(self.products.diagonal()[columns])
+        return small if amplification(small[:, : len(columns)], scales) <= limit else None
+
+    def strong_columns(self, limit: float) -> tuple[Integers, Floats]:
+        if (small := self.factor(self.live, limit)) is not None:
+            return self.live, small
+        scales = np.sqrt(self.products.diagonal()[self.live])
+        _, order, count, _ = lapack.dpstrf(self.square(self.live) / scales / scales[:, None], tol=limit**-2)
+        # Each pivot is only a sign of how weak its column is, so the set that they pick is tested again.
+        dropped = 0
+        while (small := self.factor(strong := np.sort(self.live[order[: max(count - dropped, 1)] - 1]), limit)) is None:
+            dropped = 2 * dropped + 1
+        return strong, small
+
+    def completed(self, strong: Integers, small: Floats) -> Floats:
+        """The strong columns' factor, moved to their places, with the weak columns filled in."""
+        problem, rank = self.problem, len(strong)
+        weak = np.array([*np.setdiff1d(self.live, strong), *range(problem.predictors, problem.width)], dtype=np.intp)
+        upper = small[:, :rank]
+        if not isinstance(_as_slice(strong), slice):
+            small = np.zeros_like(small)
+            small[:, strong] = upper
+        if len(weak):
+            slopes = back_solve(upper, back_solve(upper, self.products[np.ix_(strong, weak)], transposed=True))
+            vectors = np.zeros((problem.width, len(weak)))
+            vectors[strong], vectors[weak, range(len(weak))] = -slopes, 1
+            products, remainders = problem.combine(vectors)
+            missed = back_solve(upper, products[strong], transposed=True)
+            small[:rank, weak] = np.dot(upper, slopes)[:rank] + missed
+            small[rank : rank + len(remainders), weak] = _downdated(remainders, missed)
+        return small
 
 
 def _as_slice(columns: Integers) -> Integers | slice:
-    """Sorted columns are usually the leading ones, and a slice is several times quicker to copy."""
+    """Sorted columns are usually the leading ones, which need no copying."""
     return slice(len(columns)) if not len(columns) or columns[-1] == len(columns) - 1 else columns
-
-
-def _square(gram: Floats, columns: Integers) -> Floats:
-    return gram[:, _as_slice(columns)][_as_slice(columns)]
-
-
-def _factor(gram: Floats, columns: Integers, limit: float) -> Floats | None:
-    """The Cholesky factor of these columns, if they amplify errors by no more than `limit`."""
-    upper, failed = lapack.dpotrf(_square(gram, columns)) if len(columns) else (np.empty((0, 0)), 0)
-    return None if failed or amplification(upper, np.sqrt(gram.diagonal()[columns])) > limit else upper
-
-
-def _strong_columns(gram: Floats, live: Integers, limit: float) -> tuple[Integers, Floats]:
-    if (upper := _factor(gram, live, limit)) is not None:
-        return live, upper
-    scales = np.sqrt(gram.diagonal()[live])
-    _, order, count, _ = lapack.dpstrf(_square(gram, live) / scales / scales[:, None], tol=limit**-2)
-    # Each pivot is only a sign of how weak its column is, so the set that they pick is tested again.
-    dropped = 0
-    while (upper := _factor(gram, strong := np.sort(live[order[: max(count - dropped, 1)] - 1]), limit)) is None:
-        dropped = 2 * dropped + 1
-    return strong, upper
-
-
-def _completed(problem: Problem, gram: Floats, strong: Integers, upper: Floats) -> Floats:
-    weak = np.array([*np.setdiff1d(_live(gram, problem), strong), *range(problem.predictors, problem.width)])
-    rank = len(strong)
-    small = np.zeros((rank + len(weak), problem.width), order="F")
-    small[:rank, _as_slice(strong)] = upper
-    if len(weak):
-        slopes = back_solve(upper, back_solve(upper, gram[np.ix_(strong, weak)], transposed=True))
-        vectors = np.zeros((problem.width, len(weak)))
-        vectors[strong], vectors[weak, range(len(weak))] = -slopes, 1
-        products, remainders = problem.combine(vectors)
-        missed = back_solve(upper, products[strong], transposed=True)
-        small[:rank, weak] = np.dot(upper, slopes) + missed
-        small[rank : rank + len(remainders), weak] = _downdated(remainders, missed)
-    return small
 
 
 def _downdated(upper: Floats, missed: Floats) -> Floats:

@@ -18,6 +18,7 @@ from pandas.api.types import infer_dtype
 
 from ...errors import DataError
 from ..arrays import AnyArray, Integers, Mask, code_type
+from ..parallel import map_threads
 from ..values import (
     TRUTH_LEVELS,
     Factor,
@@ -79,7 +80,11 @@ def read_column(column: Any) -> Value:
 def declares_numbers(column: Any) -> bool:
     """By the name of its type, which NumPy, pandas, Polars and Arrow spell much alike."""
     name = str(column.dtype if hasattr(column, "dtype") else column.type).lower()
-    return name.startswith(("float", "double", "int", "uint")) and not name.startswith("interval")
+    return (
+        getattr(column, "ndim", 1) == 1
+        and name.startswith(("float", "double", "int", "uint"))
+        and not name.startswith("interval")
+    )
 
 
 def owned(value: Value) -> Value:
@@ -89,6 +94,20 @@ def owned(value: Value) -> Value:
     if isinstance(value, Logical):
         return Logical(value.codes.copy())
     return Factor(value.codes.copy(), value.levels, value.order, value.is_text, value.ordered, value.contrast)
+
+
+def all_owned(values: list[Value]) -> list[Value]:
+    """Columns of floats are copied side by side into one allocation, which the system clears in larger pages."""
+    floats = {at: one for at, one in enumerate(values) if isinstance(one, Numeric) and one.stored.dtype == np.float64}
+    copies = dict(zip(floats, np.empty((len(floats), values[0].shape[0] if values else 0)), strict=True))
+
+    def copy(at: int) -> Value:
+        if at not in floats:
+            return owned(values[at])
+        copies[at][:] = floats[at].stored
+        return replace(floats[at], stored=copies[at])
+
+    return map_threads(copy, range(len(values)), sum(one.shape[0] for one in values))
 
 
 def to_pandas(value: Logical | Factor) -> Any:

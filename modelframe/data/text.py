@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import AnyArray, Integers, code_type, look_up
-from ..parallel import BLOCK_ROWS, map_threads
+from ..parallel import BLOCK_ROWS, map_threads, split
 
 Factorized: TypeAlias = tuple[Integers, list[Any]]
 """Codes, and the value that each stands for. A missing value is the code -1, or the value None."""
@@ -83,7 +83,7 @@ def _by_value(cells: list[Any]) -> Factorized:
 
 def in_blocks(factorize: Callable[[slice], Factorized], rows: int) -> Factorized:
     """Factorize blocks on threads, then give all their codes one numbering. Whatever is not text becomes 0."""
-    blocks = [slice(start, start + 2 * BLOCK_ROWS) for start in range(0, max(rows, 1), 2 * BLOCK_ROWS)]
+    blocks = split(rows, 2 * BLOCK_ROWS)
     parts = map_threads(factorize, blocks, rows)
     if len(parts) == 1:
         return parts[0]

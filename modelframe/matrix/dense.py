@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..arrays import Floats, Integers, look_up
 from ..contrasts import Coding
-from ..parallel import BLOCK_ROWS, each_block
+from ..parallel import BLOCK_ROWS, each_block, map_threads, split
 from .frame import Block, Frame
 from .plan import Plan, Strip, as_index
 
@@ -16,15 +18,32 @@ _MANY_DUMMIES = 12  # From here, setting the one nonzero of each row beats a pas
 
 def dense_matrix(plan: Plan, frame: Frame) -> Floats:
     out = np.zeros((frame.size, plan.width), order="F")
-    step = frame.block_rows(4 * BLOCK_ROWS)
-    each_block(lambda rows: _write(plan, frame.block(rows), out, rows.start), frame.size, plan.width, step)
+    if out.size <= 32 * _FEW_ENTRIES:
+        _write(plan.strips, frame.block(slice(None)), out, 0)
+    elif frame.is_free_to_slice:
+        # Threads do best on whole columns, which are whole pages. Rows are split only to keep temporaries small.
+        whole, pieces = frame.block(slice(None)), split(frame.size, 4 * BLOCK_ROWS)
+        tasks = [(strip, rows) for strip in plan.strips for rows in (pieces if _is_computed(strip) else [None])]
+
+        def write(task: tuple[Strip, slice | None]) -> None:
+            strip, rows = task
+            _write([strip], frame.block(rows) if rows else whole, out, rows.start if rows else 0)
+
+        map_threads(write, tasks, out.size)
+    else:
+        step = frame.block_rows(4 * BLOCK_ROWS)
+        each_block(lambda rows: _write(plan.strips, frame.block(rows), out, rows.start), frame.size, plan.width, step)
     return out
+
+
+def _is_computed(strip: Strip) -> bool:
+    return bool(strip.factors) or len(strip.product) > 1
 
 
 def dense_block(plan: Plan, block: Block) -> Floats:
     has_wide_strip = any(len(strip.columns) >= _MANY_DUMMIES for strip in plan.strips)
     out = (np.zeros if has_wide_strip else np.empty)((block.size, plan.width), order="F")
-    _write(plan, block, out, 0)
+    _write(plan.strips, block, out, 0)
     return out
 
 
@@ -33,10 +52,10 @@ def dense_rows(width: int) -> int:
     return max(2048 if width > 2048 else 8192, min(BLOCK_ROWS, 2**19 // max(width, 1)))
 
 
-def _write(plan: Plan, block: Block, out: Floats, start: int) -> None:
+def _write(strips: Sequence[Strip], block: Block, out: Floats, start: int) -> None:
     """Fill the rows of `out` from `start`. The columns of wide strips must be zero already."""
     columns = out[start : start + block.size].T
-    for strip in plan.strips:
+    for strip in strips:
         product, coding = block.product(strip), strip.coding
         if coding is None:
             columns[strip.columns[0]] = 1.0 if product is None else product
@@ -67,8 +86,8 @@ def _compare(strip: Strip, coding: Coding, cells: Integers, product: Floats | No
     for position, cell in zip(strip.columns, coding.rows.tolist(), strict=True):
         if product is None:
             np.copyto(columns[position], cells == cell)
-        else:  # As bit patterns, so that zero times a negative number is not -0.0.
-            np.multiply(cells == cell, product.view(np.int64), out=columns[position].view(np.int64))
+        else:  # Masking the bits is quicker than multiplying, and never gives -0.0.
+            np.bitwise_and(-(cells == cell).view(np.int8), product.view(np.int64), out=columns[position].view(np.int64))
 
 
 def _scatter(strip: Strip, coding: Coding, cells: Integers, product: Floats | None, out: Floats, start: int) -> None:

@@ -87,7 +87,10 @@ class Frame:
         spread[self.kept] = column
         return spread
 
+    @property
+    def is_free_to_slice(self) -> bool:
+        return self.kept is None and all(column.dtype == np.float64 for column in self.numbers)
+
     def block_rows(self, most: int) -> int:
         """Rows in a block, fewer where picking or converting many variables would take much memory."""
-        copied = sum(self.kept is not None or column.dtype != np.float64 for column in self.numbers)
-        return max(min(most, 1024), min(most, 2**21 // (copied + 1)))
+        return most if self.is_free_to_slice else min(most, max(1024, 2**19 // (len(self.numbers) + 1)))

@@ -21,7 +21,7 @@ from .frame import Block, Frame
 from .panels import Panel, panels_of
 from .plan import Plan
 
-_RUN = 1024
+_RUN = 512
 
 Sums: TypeAlias = list[Floats]
 """What one block adds to a product. Blocks' sums add up entry by entry."""
@@ -155,8 +155,12 @@ def _inner_products(columns: Floats) -> Floats:
     rest = columns[count * _RUN :]
     total: Floats = np.dot(rest.T, rest)
     if count:
-        runs = columns[: count * _RUN].T.reshape(width, count, _RUN).transpose(1, 0, 2)
-        total += np.ascontiguousarray(np.matmul(runs, runs.transpose(0, 2, 1)).T).sum(axis=-1)
+        runs = columns[: count * _RUN].T.reshape(width, count, _RUN)
+        if width <= 6:  # BLAS is slow to get going on so few columns.
+            by_run = np.vecdot(runs[:, None], runs)
+        else:
+            by_run = np.ascontiguousarray(np.matmul(runs.transpose(1, 0, 2), runs.transpose(1, 2, 0)).T)
+        total += by_run.sum(axis=-1)
     return total
 
 
