@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.linalg import bandwidth, blas, lapack
 
-from ..modelframe.arrays import Floats, Mask
+from ..modelframe.arrays import Floats, Integers, Mask
 
 EPSILON = float(np.finfo(np.float64).eps)
 
@@ -25,6 +25,11 @@ def triangle(matrix: Floats, overwrite: bool = False) -> Floats:
 @lru_cache(maxsize=64)
 def _upper(rows: int, width: int) -> Mask:
     return np.asfortranarray(~np.tri(rows, width, -1, dtype=bool))
+
+
+def as_run(columns: Integers) -> Integers | slice:
+    """Sorted columns are usually the leading ones, which a slice takes without copying."""
+    return slice(len(columns)) if not len(columns) or columns[-1] == len(columns) - 1 else columns
 
 
 def stacked(first: Floats, second: Floats) -> Floats:

@@ -13,7 +13,7 @@ from ..modelframe.matrix.dense import dense_block, dense_rows
 from ..modelframe.matrix.frame import Block, Frame
 from ..modelframe.matrix.implicit import Implicit, Reading, Sums, add_sums
 from ..modelframe.matrix.panels import Panel
-from ..modelframe.matrix.plan import Plan, Strip, as_index
+from ..modelframe.matrix.plan import Plan, Strip
 from ..modelframe.parallel import fold_blocks
 from .linalg import norms, stacked, triangle
 
@@ -72,7 +72,8 @@ class Problem:
                 product = self.sample.product(strip)
                 centres[strip.product] = self._centre([] if product is None else sorted(product.tolist()))
             if (centre := centres[strip.product]) and (base := bases.get((strip.factors, strip.coding))):
-                self.centres[as_index(strip.columns)], self.bases[as_index(strip.columns)] = centre, base
+                for column, base_column in zip(strip.columns, base, strict=True):
+                    self.centres[column], self.bases[column] = centre, base_column
                 strip = Strip(strip.columns, strip.product, strip.factors, strip.coding, centre)
             yield strip
 
@@ -96,8 +97,7 @@ class Problem:
 
     def _dense(self, rows: slice) -> Floats:
         block = response_block(self._frame, rows)
-        matrix = dense_block(self._plan, block)
-        return matrix if block.weights is None else np.multiply(matrix, np.sqrt(block.weights)[:, None], out=matrix)
+        return dense_block(self._plan, block, block.root_weights)
 
     @cached_property
     def _implicit(self) -> Implicit:
@@ -126,7 +126,7 @@ class Problem:
 
         def read(rows: slice) -> Result:
             block = response_block(self._frame, rows)
-            return work(implicit.read(block, None if block.weights is None else np.sqrt(block.weights)))
+            return work(implicit.read(block, block.root_weights))
 
         return fold_blocks(read, merge, self.rows, self.width, step)
 

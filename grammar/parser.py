@@ -43,7 +43,7 @@ def _parse(source: str, start: str) -> Any:
     if len(source) > MAX_TOKENS and next(islice(_ROUGH_TOKEN.finditer(source), MAX_TOKENS, None), None):
         raise LimitError(f"the formula has more than {MAX_TOKENS:,} names, numbers and operators, which is the limit")
     _source.set(source)
-    parser = _lark().parse_interactive(source, start)
+    parser = _lark(start).parse_interactive(source)
     stack = parser.parser_state.value_stack
     try:
         for token in parser.iter_parse():
@@ -69,10 +69,8 @@ def _nesting(stack: Sequence[object]) -> int:
 
 
 @cache
-def _lark() -> Lark:
-    return Lark.open(
-        "r.lark", rel_to=__file__, parser="lalr", lexer="basic", start=["formula", "either"], transformer=_Builder()
-    )
+def _lark(start: str) -> Lark:
+    return Lark.open("r.lark", rel_to=__file__, parser="lalr", lexer="basic", start=start, transformer=_Builder())
 
 
 def _span(token: Token) -> Span:

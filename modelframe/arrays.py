@@ -36,3 +36,8 @@ def look_up(table: AnyArray, codes: Integers) -> AnyArray:
     """`table[codes]`. Wrapping is NumPy's quickest mode, and reads code -1 as the last entry."""
     found: AnyArray = table.take(codes, axis=0, mode="wrap")
     return found
+
+
+def times(first: Floats | None, second: Floats | None) -> Floats | None:
+    """A product in which None stands for a column of ones."""
+    return second if first is None else first if second is None else first * second

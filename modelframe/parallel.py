@@ -20,7 +20,7 @@ from threadpoolctl import LibController, ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-BLOCK_ROWS = 2**16
+BLOCK_ROWS = 2**17
 """Long enough that a NumPy call outlasts the handing over of the GIL, short enough to stay in cache."""
 
 _WORTH_THREADS = 2**19  # Numbers touched. Below this, starting threads costs more than it saves.

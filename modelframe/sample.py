@@ -67,7 +67,7 @@ def new_sample(learned: Learned, data: Any, variables: Sequence[Variable], selec
 def take_sample(evaluator: Evaluator, variables: Sequence[Variable], selection: Selection) -> Sample | None:
     """None if a partition cannot yet tell which rows it keeps."""
     scope = evaluator.scope
-    if scope.copies and (scope.table.size or 0) > BLOCK_ROWS // 8:
+    if scope.copies and (scope.table.size or 0) > BLOCK_ROWS // 16:
         scope.copy_ahead(node for variable in variables for node in walk(variable.node) if isinstance(node, Name))
     results = [evaluator.variable(variable) for variable in variables]
     options = {

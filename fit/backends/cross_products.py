@@ -17,7 +17,7 @@ from scipy.linalg import lapack
 
 from ...errors import ModelError
 from ...modelframe.arrays import Floats, Integers
-from ..linalg import amplification, back_solve, norms
+from ..linalg import amplification, as_run, back_solve, norms
 from ..problem import Problem
 from .factorization import cholesky_into
 from .orthogonal import householder
@@ -67,7 +67,7 @@ class _Gram:
         return cls(problem, products, np.flatnonzero(squares[: problem.predictors]))
 
     def square(self, columns: Integers) -> Floats:
-        return self.products[:, _as_slice(columns)][_as_slice(columns)]
+        return self.products[:, as_run(columns)][as_run(columns)]
 
     def factor(self, columns: Integers, limit: float) -> Floats | None:
         """Their Cholesky factor, padded to the full width, if they amplify errors by no more than `limit`."""
@@ -95,7 +95,7 @@ class _Gram:
         problem, rank = self.problem, len(strong)
         weak = np.array([*np.setdiff1d(self.live, strong), *range(problem.predictors, problem.width)], dtype=np.intp)
         upper = small[:, :rank]
-        if not isinstance(_as_slice(strong), slice):
+        if not isinstance(as_run(strong), slice):
             small = np.zeros_like(small)
             small[:, strong] = upper
         if len(weak):
@@ -107,11 +107,6 @@ class _Gram:
             small[:rank, weak] = np.dot(upper, slopes)[:rank] + missed
             small[rank : rank + len(remainders), weak] = _downdated(remainders, missed)
         return small
-
-
-def _as_slice(columns: Integers) -> Integers | slice:
-    """Sorted columns are usually the leading ones, which need no copying."""
-    return slice(len(columns)) if not len(columns) or columns[-1] == len(columns) - 1 else columns
 
 
 def _downdated(upper: Floats, missed: Floats) -> Floats:

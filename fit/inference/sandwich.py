@@ -35,7 +35,8 @@ def meat(fit: Fit, kind: str) -> Floats:
     plan, has_intercept = fit.blueprint.plan, fit.blueprint.model.intercept
 
     def reduce(part: Part) -> Reduction:
-        weights = np.square(estimate.weighted_residuals(part) / unit)
+        weights = estimate.weighted_residuals(part) * (1 / unit)
+        weights *= weights
         if power:
             if (leverages := estimate.leverages(part)).max(initial=0) == 1:
                 raise ModelError(f"{kind} is undefined, because a row has a leverage of 1; use HC1")

@@ -19,7 +19,7 @@ from scipy.linalg import lapack
 
 from ...modelframe.arrays import Floats, Integers
 from ...modelframe.matrix.plan import Plan, as_index
-from ..linalg import EPSILON, amplification, back_solve, norms, triangle
+from ..linalg import EPSILON, amplification, as_run, back_solve, norms, triangle
 from .reduction import Reduction
 
 
@@ -38,17 +38,27 @@ def rounding_of(reduction: Reduction) -> Floats:
 
 
 def echelon(reduction: Reduction, plan: Plan, has_intercept: bool, tol: float) -> Echelon:
-    upper, lengths, predictors = triangle(reduction.small), reduction.lengths, plan.width
-    # No column's remainder is a smaller share of its size than 1 / this amplification, so usually all are safe.
-    if len(upper) >= predictors and np.count_nonzero(lengths[:predictors]) == predictors:
-        gain = amplification(upper[:, :predictors], lengths[:predictors])
-        offcentre = (
-            1 if reduction.sizes is lengths else (reduction.sizes[:predictors] / lengths[:predictors]).max(initial=1)
-        )
+    live = reduction.lengths[: plan.width].nonzero()[0]
+    upper, lengths = _triangle_of(reduction.small, live, plan.width), reduction.lengths[live]
+    # No remainder is a smaller share of its column than 1 / this amplification, so usually all are safe at once.
+    if len(upper) >= len(live):
+        gain = amplification(upper[:, as_run(live)], lengths)
+        offcentre = 1 if reduction.sizes is reduction.lengths else (reduction.sizes[live] / lengths).max(initial=1)
         if gain * offcentre * max(tol, 1e-11) < 1e-2:
-            return Echelon(upper, np.arange(predictors), gain)
+            return Echelon(upper, live, gain)
     matrix, kept = _decide(reduction, upper, plan, has_intercept, tol)
-    return Echelon(matrix, kept, amplification(matrix[: len(kept), kept], lengths[kept]))
+    return Echelon(matrix, kept, amplification(matrix[: len(kept), kept], reduction.lengths[kept]))
+
+
+def _triangle_of(small: Floats, live: Integers, predictors: int) -> Floats:
+    """Columns of zeros, as from empty cells, take no row."""
+    if len(live) == predictors:
+        return triangle(small)
+    columns = np.concatenate([live, np.arange(predictors, small.shape[1])])
+    packed = triangle(small[:, columns])
+    upper = np.zeros((len(packed), small.shape[1]), order="F")
+    upper[:, columns] = packed
+    return upper
 
 
 def _decide(
@@ -98,9 +108,10 @@ def _sweep(
 ) -> tuple[Floats, Integers]:
     """Each skipped column leaves the later ones a row deeper than the diagonal, which a short reflection mends."""
     matrix = np.array(upper, order="F")
+    lengths = norms(matrix)
     kept: list[int] = []
     noise = 0.0  # The largest share of rounding in what remained of any kept column.
-    for column in np.flatnonzero(matrix[:, : len(bounds)].any(axis=0)).tolist():
+    for column in lengths[: len(bounds)].nonzero()[0].tolist():
         rank = len(kept)
         below = matrix[rank : column + 1, column:]
         if not len(below):
@@ -109,16 +120,16 @@ def _sweep(
         is_short = (remainder := abs(head)) < bounds[column]
         if remainder <= rounding[column] or (is_short and column not in may_appeal):
             continue
-        if is_short or remainder <= 1e4 * noise * norms(matrix[:rank, column, None]):
+        if is_short or remainder <= 1e4 * noise * lengths[column]:
             slopes = back_solve(matrix[:rank, kept], matrix[:rank, column])
             if remainder <= rounding[column] + abs(slopes) @ rounding[kept]:
                 continue
             if is_short and not is_artefact(column, kept, slopes, remainder):
                 continue
         if tau:
-            reflector = np.append(1.0, tail)
+            reflector = np.concatenate([[1.0], tail])
             # Earlier aliased columns are left behind: what remains of them is negligible.
-            below -= np.outer(tau * reflector, reflector @ below)
+            below -= reflector[:, None] * (tau * (reflector @ below))
             below[1:, 0] = 0
         noise = max(noise, rounding[column] / remainder)
         kept.append(column)

@@ -20,7 +20,7 @@ from ...modelframe.matrix.plan import Plan
 from ...modelframe.parallel import each_block, fold_blocks
 from ..linalg import EPSILON, amplification, back_solve, norms
 from ..problem import response_block, with_responses
-from .exact import Pair, Pieces, add, times
+from .exact import Pair, Pieces, add, times, two_sum
 from .solution import Solution
 
 Misfit: TypeAlias = tuple[Pair, Floats]
@@ -52,7 +52,7 @@ def refined(solution: Solution, misfit: Callable[[Pair], Misfit]) -> Solution:
             break
         step, previous = np.zeros(solution.coefficients.shape), gaps.sum()
         step[kept] = back_solve(upper, missed)
-        coefficients = add(coefficients, (step, 0 * step))
+        coefficients = two_sum(coefficients[0], coefficients[1] + step)
         lengths = np.sqrt(np.maximum(lengths - gaps, 0)) * np.sqrt(lengths + gaps) * bool(solution.df_residual)
         solution = replace(solution, coefficients=coefficients[0], corrections=coefficients[1], residual_norms=lengths)
         sizes = abs(coefficients[0][kept]) * scales[:, None]
@@ -92,7 +92,7 @@ def _exact_residuals(
 ) -> tuple[Callable[[slice], tuple[Pieces, Pair, Floats | None]], int]:
     """A function from rows to their [X y], residuals and weights; and the rows that suit it."""
     whole, identity = with_responses(plan, frame), np.eye(len(frame.responses))
-    vectors = np.vstack([-coefficients[0], identity]), np.vstack([-coefficients[1], 0 * identity])
+    vectors = np.concatenate([-coefficients[0], identity]), np.concatenate([-coefficients[1], 0 * identity])
 
     def residuals_of(rows: slice) -> tuple[Pieces, Pair, Floats | None]:
         block = response_block(frame, rows)

@@ -12,9 +12,11 @@ import numpy as np
 from ...errors import ModelError
 from ...modelframe.arrays import Floats, Integers, Mask
 from ...modelframe.matrix.plan import Plan
-from ..linalg import back_solve, invert, norms
+from ..linalg import as_run, back_solve, invert, norms
 from .aliasing import Echelon, echelon, rounding_of
 from .reduction import Reduction
+
+_NO_SLACK = 1e-200
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +48,7 @@ class Solution:
         upper, coefficients, probe = top[:, :predictors], np.zeros((predictors, responses)), None
         if rank < predictors:
             probe = _probe(upper, found, rounding_of(reduction))
-        coefficients[found.kept] = back_solve(upper if rank == predictors else upper[:, found.kept], top[:, y])
+        coefficients[found.kept] = back_solve(upper[:, as_run(found.kept)], top[:, y])
         residual_norms = norms(found.matrix[rank:, y]) if rank < reduction.count else np.zeros(responses)
         counts = reduction.count, reduction.weight
         return cls(upper, found.kept, top[:, y], coefficients, residual_norms, *counts, tol, found.amplification, probe)
@@ -70,7 +72,7 @@ class Solution:
     @property
     def square(self) -> Floats:
         """R for the kept columns."""
-        return self.upper if self.rank == self.upper.shape[1] else self.upper[:, self.kept]
+        return self.upper[:, as_run(self.kept)]
 
     @cached_property
     def whitener(self) -> Floats:
@@ -143,15 +145,20 @@ def _probe(upper: Floats, found: Echelon, rounding: Floats) -> Floats:
     Also clears from `upper` whatever of the aliased columns is only rounding.
     """
     rank, width = upper.shape
-    aliased = np.setdiff1d(np.arange(width), found.kept)
+    probe = np.ones(width)
+    probe[found.kept] = 0
+    aliased = probe.nonzero()[0]
+    # Irrational and all different, so that two broken dependencies do not cancel.
+    shares = (1 + np.sqrt(aliased + math.pi) % 1) / (8 * len(aliased))
+    if not np.count_nonzero(found.matrix[:, aliased]):
+        probe[aliased] = shares / _NO_SLACK
+        return probe
     upper[:, aliased[norms(upper[:, aliased]) <= rounding[aliased]]] = 0
     is_explained = np.arange(len(found.matrix))[:, None] < np.searchsorted(found.kept, aliased)
     remainders = norms(found.matrix[:, aliased] * ~is_explained)
     upper[:, aliased] *= is_explained[:rank]
     slopes = back_solve(upper[:, found.kept], upper[:, aliased])
     slack = remainders + rounding[aliased] + rounding[found.kept] @ abs(slopes)
-    # Irrational and all different, so that two broken dependencies do not cancel.
-    shares = (1 + np.sqrt(np.arange(len(aliased)) + math.pi) % 1) / (8 * len(aliased) * np.maximum(slack, 1e-200))
-    probe = np.zeros(width)
+    shares /= np.maximum(slack, _NO_SLACK)
     probe[aliased], probe[found.kept] = shares, -slopes @ shares
     return probe

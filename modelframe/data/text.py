@@ -83,7 +83,7 @@ def _by_value(cells: list[Any]) -> Factorized:
 
 def in_blocks(factorize: Callable[[slice], Factorized], rows: int) -> Factorized:
     """Factorize blocks on threads, then give all their codes one numbering. Whatever is not text becomes 0."""
-    blocks = split(rows, 2 * BLOCK_ROWS)
+    blocks = split(rows, BLOCK_ROWS)
     parts = map_threads(factorize, blocks, rows)
     if len(parts) == 1:
         return parts[0]

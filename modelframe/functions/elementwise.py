@@ -27,7 +27,7 @@ def mapped(operation: Callable[..., AnyArray], *operands: Numeric) -> Numeric:
         arrays = [array[:, None] if array.ndim == 1 else array for array in arrays]
         return Numeric(operation(*arrays), names=matrices[0].names)
     rows = max(array.size for array in arrays)
-    if rows <= 4 * BLOCK_ROWS or not isinstance(operation, np.ufunc):
+    if rows <= 2 * BLOCK_ROWS or not isinstance(operation, np.ufunc):
         return Numeric(np.asarray(operation(*arrays)))
     out = np.empty(rows)
     each_block(lambda block: operation(*(x[block] if x.ndim else x for x in arrays), out=out[block]), rows, 1)

@@ -59,7 +59,7 @@ class _Pieces:
                 addend = self.coefficients[:, power].take(pieces, axis=1, mode="wrap")
                 np.add(total, addend, out=total if power else out[rows].T)
 
-        each_block(write, len(x), len(self.coefficients), step=max(1024, 2**16 // len(self.coefficients)))
+        each_block(write, len(x), len(self.coefficients), step=max(1024, 2**18 // len(self.coefficients)))
         return matrix_of(out)
 
     def _locate(self, x: Floats) -> Integers:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Floats, Integers, look_up
+from ..arrays import Floats, Integers, look_up, times
 from ..contrasts import Coding
 from ..parallel import BLOCK_ROWS, each_block, map_threads, split
 from .frame import Block, Frame
@@ -22,7 +22,7 @@ def dense_matrix(plan: Plan, frame: Frame) -> Floats:
         _write(plan.strips, frame.block(slice(None)), out, 0)
     elif frame.is_free_to_slice:
         # Threads do best on whole columns, which are whole pages. Rows are split only to keep temporaries small.
-        whole, pieces = frame.block(slice(None)), split(frame.size, 4 * BLOCK_ROWS)
+        whole, pieces = frame.block(slice(None)), split(frame.size, 2 * BLOCK_ROWS)
         tasks = [(strip, rows) for strip in plan.strips for rows in (pieces if _is_computed(strip) else [None])]
 
         def write(task: tuple[Strip, slice | None]) -> None:
@@ -31,7 +31,7 @@ def dense_matrix(plan: Plan, frame: Frame) -> Floats:
 
         map_threads(write, tasks, out.size)
     else:
-        step = frame.block_rows(4 * BLOCK_ROWS)
+        step = frame.block_rows(2 * BLOCK_ROWS)
         each_block(lambda rows: _write(plan.strips, frame.block(rows), out, rows.start), frame.size, plan.width, step)
     return out
 
@@ -40,23 +40,28 @@ def _is_computed(strip: Strip) -> bool:
     return bool(strip.factors) or len(strip.product) > 1
 
 
-def dense_block(plan: Plan, block: Block) -> Floats:
+def dense_block(plan: Plan, block: Block, scale: Floats | None = None) -> Floats:
+    """With `scale`, each row is multiplied by its entry."""
     has_wide_strip = any(len(strip.columns) >= _MANY_DUMMIES for strip in plan.strips)
     out = (np.zeros if has_wide_strip else np.empty)((block.size, plan.width), order="F")
-    _write(plan.strips, block, out, 0)
+    _write(plan.strips, block, out, 0, scale)
     return out
 
 
 def dense_rows(width: int) -> int:
     """Rows in a dense block that stays in cache, and is still tall enough for BLAS."""
-    return max(2048 if width > 2048 else 8192, min(BLOCK_ROWS, 2**19 // max(width, 1)))
+    return max(2048 if width > 2048 else 8192, min(BLOCK_ROWS, 3 * 2**18 // max(width, 1)))
 
 
-def _write(strips: Sequence[Strip], block: Block, out: Floats, start: int) -> None:
+def _write(strips: Sequence[Strip], block: Block, out: Floats, start: int, scale: Floats | None = None) -> None:
     """Fill the rows of `out` from `start`. The columns of wide strips must be zero already."""
     columns = out[start : start + block.size].T
     for strip in strips:
         product, coding = block.product(strip), strip.coding
+        if coding is None and product is not None and scale is not None:
+            np.multiply(product, scale, out=columns[strip.columns[0]])
+            continue
+        product = times(product, scale)
         if coding is None:
             columns[strip.columns[0]] = 1.0 if product is None else product
             continue

@@ -25,6 +25,10 @@ class Block:
     offset: Floats | None = None
     _cells: dict[tuple[int, ...], Integers] = field(default_factory=dict)
 
+    @property
+    def root_weights(self) -> Floats | None:
+        return None if self.weights is None else np.sqrt(self.weights)
+
     def cells(self, factors: tuple[int, ...]) -> Integers:
         """One code for each combination of levels; the first factor changes fastest."""
         if len(factors) == 1:

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..arrays import Floats, Integers, look_up
+from ..arrays import Floats, Integers, look_up, times
 from ..parallel import each_block
 from .cells import CellSums
 from .dense import dense_block, dense_rows
@@ -63,13 +63,11 @@ class Implicit:
         return dense_rows(self.plain.width + len(self.panels))
 
     def read(self, block: Block, scale: Floats | None = None) -> Reading:
-        plain = dense_block(self.plain, block)
-        if scale is not None:
-            plain *= scale[:, None]
+        plain = dense_block(self.plain, block, scale)
         features: dict[Hashable, Floats | None] = dict(zip(self.plain_features, plain.T, strict=False))
         for panel in self.panels:
             if _feature(panel) not in features:
-                features[_feature(panel)] = _times(block.product(panel.strip), scale)
+                features[_feature(panel)] = times(block.product(panel.strip), scale)
         cells = {
             (group, group): CellSums(block.cells(group).astype(np.intp), size) for group, size in self.sizes.items()
         }
@@ -96,7 +94,7 @@ class Implicit:
         sums = [np.dot(reading.plain.T, vectors)]
         for panel in self.panels:
             by_cell, feature = reading.cells[panel.group, panel.group], reading.features[_feature(panel)]
-            sums.append(np.array([by_cell(_times(vector, feature)) for vector in vectors.T]).T)
+            sums.append(np.array([by_cell(times(vector, feature)) for vector in vectors.T]).T)
         return sums
 
     def transposed(self, sums: Sums) -> Floats:
@@ -127,7 +125,7 @@ class Implicit:
                 cells = reading.cells[first, first].cells * self.sizes[second] + reading.cells[second, second].cells
                 reading.cells[first, second] = CellSums(cells, self.tally_size(tally))
             one, *other = (reading.features[feature] for feature in features)
-            sums.append(reading.cells[first, second](_times(one, other[0] if other else one)))
+            sums.append(reading.cells[first, second](times(one, other[0] if other else one)))
         return sums
 
     def gram(self, sums: Sums, tallies: list[_Tally]) -> Floats:
@@ -170,10 +168,6 @@ def _feature(panel: Panel) -> Hashable:
 
 def _tally(first: _Group, second: _Group, *features: Hashable) -> _Tally:
     return min(first, second), max(first, second), frozenset(features)
-
-
-def _times(first: Floats | None, second: Floats | None) -> Floats | None:
-    return second if first is None else first if second is None else first * second
 
 
 def _place(gram: Floats, rows: Integers, columns: Integers, inner: Any) -> None:

@@ -19,9 +19,9 @@ _MOST_ENTRIES = 2**24
 
 def squared_lengths(plan: Plan, frame: Frame, vectors: Floats) -> Floats:
     out = np.empty(frame.size)
-    by_cell = _by_cell(plan, vectors) if frame.size > BLOCK_ROWS // 4 else None
+    by_cell = _by_cell(plan, vectors) if frame.size > BLOCK_ROWS // 8 else None
     if by_cell:
-        measure, step = by_cell, BLOCK_ROWS // 2
+        measure, step = by_cell, BLOCK_ROWS
     else:
         multiply, step = multiplier(plan, vectors, frame.size)
 
