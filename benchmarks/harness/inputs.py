@@ -18,9 +18,7 @@ class InputKind:
 
 
 def _recast(frame: pd.DataFrame, factors: Any, numerics: Any = float) -> pd.DataFrame:
-    return frame.astype(
-        {name: factors if dtype == "category" else numerics for name, dtype in frame.dtypes.items()}
-    )
+    return frame.astype({name: factors if dtype == "category" else numerics for name, dtype in frame.dtypes.items()})
 
 
 def _mapping(frame: pd.DataFrame) -> dict:

@@ -18,9 +18,7 @@ def cores() -> int:
 
 def describe(tools: Iterable[str]) -> str:
     models = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    hardware = (
-        f"{models[0] if models else platform.machine()}, {cores()} cores, {physical_bytes() / 2**30:.0f} GB"
-    )
+    hardware = f"{models[0] if models else platform.machine()}, {cores()} cores, {physical_bytes() / 2**30:.0f} GB"
     versions = {
         "Python": platform.python_version(),
         **{name: version(name) for name in ("numpy", "scipy", "pandas")},

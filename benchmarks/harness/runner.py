@@ -43,12 +43,8 @@ class Runner:
             return Result(task, tool, Status.TOO_DENSE)
         # Data on disk are copies of one partition, so only that one is generated.
         rows = min(task.rows, PARTITION_ROWS) if task.operation == "parquet" else task.rows
-        full, sample = (
-            data.stored(task.case, n, self.scratch) for n in (rows, min(rows, task.case.sample_rows))
-        )
-        job = Job(
-            task, tool, full, sample, suite.budget, self._cap(tool, peer_times), _patience(tool, peer_times)
-        )
+        full, sample = (data.stored(task.case, n, self.scratch) for n in (rows, min(rows, task.case.sample_rows)))
+        job = Job(task, tool, full, sample, suite.budget, self._cap(tool, peer_times), _patience(tool, peer_times))
         return supervisor.run_here(job) if self.in_process else supervisor.run_isolated(job)
 
     def _cap(self, tool: str, peer_times: list[float]) -> float:

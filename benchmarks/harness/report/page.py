@@ -66,10 +66,7 @@ def _section(name: str, suite: SuiteResults) -> str:
 
 
 def _cases() -> str:
-    rows = [
-        [case.name, f"`{_abridged(case.formula)}`", f"{case.width:,}", _details(case)]
-        for case in CASES.values()
-    ]
+    rows = [[case.name, f"`{_abridged(case.formula)}`", f"{case.width:,}", _details(case)] for case in CASES.values()]
     return f"## Cases\n\n{table(['Case', 'Formula', 'Columns', 'Details'], rows)}"
 
 

@@ -23,9 +23,7 @@ SECTIONS = {
     ),
     "predict": Section("Prediction", "The model is fitted beforehand, on a few thousand rows."),
     "tiny": Section("100 rows", "Every call gets the formula as a string, the same one each time."),
-    "sparse": Section(
-        "Sparse matrices", "`Matrix` is R's `sparse.model.matrix`; tabmat keeps its own format."
-    ),
+    "sparse": Section("Sparse matrices", "`Matrix` is R's `sparse.model.matrix`; tabmat keeps its own format."),
     "inputs": Section(
         "Kinds of input",
         "The `mixed` model. With Dask, `matrix` includes the fit that learns the design.",

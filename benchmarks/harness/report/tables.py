@@ -67,9 +67,7 @@ def _tool_columns(comparisons: list[Comparison]) -> dict[str, Column]:
 
 
 def _ours(field: str, show: Callable) -> Column:
-    return lambda each: (
-        show(getattr(ours, field)) if (ours := each.finished()) else outcome(each.results[OURS])
-    )
+    return lambda each: show(getattr(ours, field)) if (ours := each.finished()) else outcome(each.results[OURS])
 
 
 def _fastest_peer(comparison: Comparison) -> str:

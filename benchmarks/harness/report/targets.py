@@ -96,9 +96,7 @@ def _inputs(comparisons: list[Comparison]) -> Iterator[Verdict]:
 
 def _after(comparisons: list[Comparison]) -> Iterator[Verdict]:
     yield from _faster(comparisons, worst=3)
-    plots = [
-        (t.case_name, value) for t, value in _ours(comparisons, "seconds").items() if t.operation == "plot"
-    ]
+    plots = [(t.case_name, value) for t, value in _ours(comparisons, "seconds").items() if t.operation == "plot"]
     yield from _at_most("plot: drawn and saved", 3, plots, duration)
 
 
@@ -119,12 +117,8 @@ def _growth(comparisons: list[Comparison]) -> Iterator[Verdict]:
 
 def _memory(comparisons: list[Comparison]) -> Iterator[Verdict]:
     for operation, group in _by_operation(comparisons):
-        shares = [
-            (c.task.case_name, ours.extra_bytes / c.yardstick_bytes) for c in group if (ours := c.finished())
-        ]
-        yield from _at_most(
-            f"{operation}: peak over its yardstick", 1.2 if operation == "matrix" else 1, shares
-        )
+        shares = [(c.task.case_name, ours.extra_bytes / c.yardstick_bytes) for c in group if (ours := c.finished())]
+        yield from _at_most(f"{operation}: peak over its yardstick", 1.2 if operation == "matrix" else 1, shares)
     yield from _growth(comparisons)
 
 

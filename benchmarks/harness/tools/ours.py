@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+
 import wilkinson as wk
 
 from ..cases import CLUSTER, PROBE, Case
@@ -28,9 +29,7 @@ def _matrix(work: Workload) -> Trial:
     case, options = work.case, _options(work.case)
     if hasattr(work.data, "compute"):
         # A Dask frame's matrix is built through the design of a fit.
-        return Trial(
-            lambda _: np.asarray(computed(_fit(case, work.data).design.matrix(work.data))), matrix_answer
-        )
+        return Trial(lambda _: np.asarray(computed(_fit(case, work.data).design.matrix(work.data))), matrix_answer)
     return Trial(lambda _: wk.model_matrix(case.formula, work.data, **options).X, matrix_answer)
 
 
@@ -53,9 +52,7 @@ def _summary(work: Workload) -> Trial:
 
 
 def _predict(work: Workload) -> Trial:
-    return Trial(
-        lambda fit: computed(wk.predict(fit, work.data)), vector_answer, lambda: _fit(work.case, work.sample)
-    )
+    return Trial(lambda fit: computed(wk.predict(fit, work.data)), vector_answer, lambda: _fit(work.case, work.sample))
 
 
 def _after(run: Any, answer: Any, work: Workload) -> Trial:
@@ -94,9 +91,7 @@ def _parquet(work: Workload) -> Trial:
     def run(frame: Any) -> Any:
         return wk.summary(fit(frame)).coefficients
 
-    return Trial(
-        lambda _: run(parquet.read(folder)), answer, count_passes=lambda: parquet.passes(run, work.sample)
-    )
+    return Trial(lambda _: run(parquet.read(folder)), answer, count_passes=lambda: parquet.passes(run, work.sample))
 
 
 TRIALS = {

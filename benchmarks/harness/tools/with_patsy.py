@@ -13,9 +13,7 @@ sys.setrecursionlimit(10_000)
 def _matrix(work: Workload) -> Trial:
     formula = work.case.python_formula
     na_action = "drop" if work.case.has_missing else patsy.NAAction(NA_types=[])
-    return Trial(
-        lambda _: patsy.dmatrices(formula, work.subset(work.data), NA_action=na_action)[1], matrix_answer
-    )
+    return Trial(lambda _: patsy.dmatrices(formula, work.subset(work.data), NA_action=na_action)[1], matrix_answer)
 
 
 TRIALS = {"matrix": _matrix}
