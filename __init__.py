@@ -17,7 +17,8 @@ from .fit.plots.diagnostics import plot
 from .fit.problem import Backend, Problem
 from .fit.refit import update
 from .fit.report.table import Table
-from .fit.selection import add1, drop1, step
+from .fit.selection import add1, drop1
+from .fit.stepwise import step
 from .formula.formula import Formula
 from .modelframe.build import model_frame, model_matrix
 from .modelframe.design import Design, ModelMatrix

@@ -17,7 +17,7 @@ from ..modelframe.design import Design
 from ..modelframe.matrix.implicit import map_product
 from ..modelframe.matrix.lengths import squared_lengths
 from ..modelframe.request import Request, remembered
-from .problem import Backend
+from .problem import Backend, with_responses
 from .rows import Layout, Part, Rows
 from .solve.refinement import exact_residuals
 from .solve.solution import Solution
@@ -53,9 +53,11 @@ class Estimate:
             if solution.corrections is not None:
                 found = exact_residuals(self.blueprint.plan, frame, (solution.coefficients, solution.corrections))
             else:
-                found = self.fitted(part)
-                for column, response in zip(found.T, frame.responses, strict=True):
-                    np.subtract(frame.kept_rows(response), column, out=column)
+                vectors = np.concatenate([-solution.coefficients, np.eye(len(frame.responses))])
+                whole = replace(frame, numbers=frame.numbers + frame.responses)
+                found = map_product(with_responses(self.blueprint.plan, frame), whole, vectors)
+                if frame.offset is not None:
+                    found -= frame.kept_rows(frame.offset)[:, None]
             part.memo["residuals"] = found if solution.df_residual or frame.weights is not None else 0 * abs(found)
         return part.memo["residuals"]
 

@@ -12,7 +12,7 @@ from ..errors import WilkinsonError
 from ..formula.formula import Formula
 from .blueprint import Blueprint
 from .coding import made_unique
-from .data.columns import to_pandas
+from .data.copies import to_pandas
 from .design import Design, ModelMatrix
 from .evaluate import Evaluator, Phase
 from .levels import codes_among

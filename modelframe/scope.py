@@ -14,7 +14,9 @@ import pandas as pd
 
 from ..errors import DataError, did_you_mean, listing
 from ..grammar.tree import Member, Name
-from .data.columns import MixedColumnError, all_owned, declares_numbers, owned, read_column
+from .data.columns import read_column
+from .data.copies import all_owned, declares_numbers, owned
+from .data.objects import MixedColumnError
 from .data.pairing import Pairing
 from .data.tables import Table, as_table, is_table
 from .values import Logical, Numeric, RowError, Value

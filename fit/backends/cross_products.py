@@ -23,7 +23,7 @@ from .factorization import cholesky_into
 from .orthogonal import householder
 
 _FEW_ROWS = 1000  # Below this Householder is quicker, and its sums are too short to lose digits.
-_FAULTLESS = 8
+_FAULTLESS = 3  # Squared, it costs less than one digit.
 _TRUSTED = 1e3  # Squared, it leaves ten digits in the covariance.
 
 
@@ -34,7 +34,7 @@ def auto(problem: Problem) -> Floats:
     limit = min(problem.width, 5 * math.sqrt(problem.width))
     # Nothing is left to correct if all is very well conditioned, responses too, and BLAS took the sums.
     columns = np.arange(problem.width)
-    if not problem.sums_by_cell and (whole := gram.factor(columns, min(limit, _FAULTLESS))) is not None:
+    if not problem.sums_by_cell and (whole := gram.factor(columns, _FAULTLESS)) is not None:
         return whole
     return gram.completed(*gram.strong_columns(limit))
 

@@ -64,10 +64,11 @@ class Reduction:
         return Reduction(stacked(heavy.small, moved), heavy.centres, bases, count, weight, ends)
 
     def uncentred(self, matrix: Floats) -> Floats:
-        """A copy of `matrix`, whose columns are ours, with those of [X y] itself."""
+        """`matrix`, whose columns are ours, with those of [X y] itself."""
+        if not len(moved := self.centres.nonzero()[0]):
+            return matrix
         restored = np.array(matrix, order="F")
-        if len(moved := self.centres.nonzero()[0]):
-            restored[:, moved] += matrix[:, self.bases[moved]] * self.centres[moved]
+        restored[:, moved] += matrix[:, self.bases[moved]] * self.centres[moved]
         return restored
 
 

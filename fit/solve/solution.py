@@ -44,14 +44,15 @@ class Solution:
     def of(cls, reduction: Reduction, plan: Plan, responses: int, has_intercept: bool, tol: float) -> Solution:
         found, predictors = echelon(reduction, plan, has_intercept, tol), plan.width
         rank, y = len(found.kept), slice(predictors, predictors + responses)
-        top = reduction.uncentred(found.matrix[:rank])
-        upper, coefficients, probe = top[:, :predictors], np.zeros((predictors, responses)), None
+        whole = reduction.uncentred(found.matrix)
+        upper, effects, probe = whole[:rank, :predictors], whole[:rank, y], None
+        coefficients = np.zeros((predictors, responses))
+        coefficients[found.kept] = back_solve(whole[:, as_run(found.kept)], effects)
         if rank < predictors:
-            probe = _probe(upper, found, rounding_of(reduction))
-        coefficients[found.kept] = back_solve(upper[:, as_run(found.kept)], top[:, y])
+            probe = _probe(upper := upper.copy(order="F"), found, rounding_of(reduction))
         residual_norms = norms(found.matrix[rank:, y]) if rank < reduction.count else np.zeros(responses)
         counts = reduction.count, reduction.weight
-        return cls(upper, found.kept, top[:, y], coefficients, residual_norms, *counts, tol, found.amplification, probe)
+        return cls(upper, found.kept, effects, coefficients, residual_norms, *counts, tol, found.amplification, probe)
 
     @property
     def rank(self) -> int:

@@ -12,7 +12,8 @@ import numpy as np
 
 from ...errors import DataError, WilkinsonError
 from ..arrays import Integers
-from ..data.columns import owned, read_column, to_pandas
+from ..data.columns import read_column
+from ..data.copies import owned, to_pandas
 from ..learning import Learn
 from ..values import Factor, Logical, Numeric, Value, kind_of, picked
 from .factors import settled

@@ -236,6 +236,7 @@ def test_a_spline_extrapolates_with_a_warning():
             assert_close(predict({"x": [7]}), [15.376812], 1e-7)
 
 
+@pytest.mark.filterwarnings("ignore:Mean of empty slice")
 def test_dependence_on_other_rows_is_caught_when_only_the_new_data_bring_it_out():
     env = {"filled": lambda x: np.where(np.isnan(x), np.nanmean(x), x)}
     fit = wk.lm("y ~ filled(x)", sample(30), env=env)

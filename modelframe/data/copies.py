@@ -1,0 +1,57 @@
+"""Copies of values: ours, that the user cannot edit, and the user's, that we will not read again."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..parallel import map_threads
+from ..values import (
+    Factor,
+    Logical,
+    Numeric,
+    Value,
+)
+
+
+def declares_numbers(column: Any) -> bool:
+    """By the name of its type, which NumPy, pandas, Polars and Arrow spell much alike."""
+    name = str(column.dtype if hasattr(column, "dtype") else column.type).lower()
+    return (
+        getattr(column, "ndim", 1) == 1
+        and name.startswith(("float", "double", "int", "uint"))
+        and not name.startswith("interval")
+    )
+
+
+def owned(value: Value) -> Value:
+    """A value that the user cannot edit."""
+    if isinstance(value, Numeric):
+        return Numeric(value.stored.copy(order="F"), value.gaps, value.names, value.unit)
+    if isinstance(value, Logical):
+        return Logical(value.codes.copy())
+    return Factor(value.codes.copy(), value.levels, value.order, value.is_text, value.ordered, value.contrast)
+
+
+def all_owned(values: list[Value]) -> list[Value]:
+    """Columns of floats are copied side by side into one allocation, which the system clears in larger pages."""
+    floats = {at: one for at, one in enumerate(values) if isinstance(one, Numeric) and one.stored.dtype == np.float64}
+    copies = dict(zip(floats, np.empty((len(floats), values[0].shape[0] if values else 0)), strict=True))
+
+    def copy(at: int) -> Value:
+        if at not in floats:
+            return owned(values[at])
+        copies[at][:] = floats[at].stored
+        return replace(floats[at], stored=copies[at])
+
+    return map_threads(copy, range(len(values)), sum(one.shape[0] for one in values))
+
+
+def to_pandas(value: Logical | Factor) -> Any:
+    """A copy, in the type that pandas users expect."""
+    if isinstance(value, Factor):
+        return pd.Categorical.from_codes(value.codes.copy(), pd.Index(value.levels), value.ordered)
+    return pd.arrays.BooleanArray(value.codes == 1, value.missing) if value.missing.any() else value.codes == 1
