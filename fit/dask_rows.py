@@ -29,7 +29,7 @@ def compile_partitions(
 ) -> tuple[Request, Blueprint, Rows]:
     request = Request.of(formula, Scope.of(prototype(data), env), *options)
     blueprint, recipe = learn_in_passes(request, data, env or {})
-    return request, blueprint, RowsInPartitions(data, _Reader(recipe, blueprint))
+    return request, blueprint, RowsInPartitions(data.copy(), _Reader(recipe, blueprint))
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -50,9 +50,9 @@ class LinearModel(Fit, Printable):
     path: Table | None = None
     """For a model that `step` chose, the steps that it took."""
 
-    def summary(self, correlation: bool = False, vcov: CovarianceSpec = None) -> Any:
+    def summary(self, correlation: bool = False, vcov: CovarianceSpec = None, cluster: RowOption = None) -> Any:
         """See `wk.summary`."""
-        return summary(self, correlation, vcov)
+        return summary(self, correlation, vcov, cluster)
 
     def anova(self, *others: LinearModel, type: int | str = 1) -> Table:
         """See `wk.anova`."""

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from types import FrameType
 from typing import Any
 
-from ..errors import WilkinsonError, listing, warn
+from ..errors import ModelError, WilkinsonError, listing, require_choice, warn
 from ..formula.formula import Formula, terms_of
 from ..modelframe.predictors import find_variable
 from ..modelframe.request import Contrasts, remembered
@@ -28,15 +28,21 @@ def update(fit: LinearModel, change: str | Formula = ". ~ .", **options: Any) ->
     own = {variable.node for variable in require_fit(fit, "update").blueprint.model.variables}
     if idle := [name.text for name in terms_of(Formula(change)).removed_names if name not in own and name.text != "."]:
         warn(f"the model has no variable {listing(idle)}, so removing it changes nothing")
-    return refit(fit, fit.design.formula.update(change), sys._getframe(1), options)
+    return refit(fit, fit.formula_of(fit.blueprint.model).update(change), sys._getframe(1), options)
 
 
 def refit(fit: Fit, formula: Formula, caller: FrameType, changes: Mapping[str, Any]) -> LinearModel:
     origin = fit.source("refitting")
+    if fit.blueprint.response_column is not None and fit.formula.response == fit.design.formula.response:
+        raise ModelError("one column of a matrix response cannot be refitted on its own; fit that column instead")
     options = {name: getattr(origin.request.selection, name) for name in ("weights", "subset", "offset")}
     for name, option in options.items():
         if remembered(option) is True and "data" in changes and name not in changes:
             raise WilkinsonError(f"{name} was an array for the old data; pass {name}= for the new data too")
+    for name in changes:
+        require_choice(
+            "an option of update", name, (*options, "data", "backend", "tol", "na_action", "contrasts", "env")
+        )
     data, env = origin.rows.data(caller, changes.get("env"))
     options |= {
         "data": data,

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ..errors import ModelError, listing
-from ..formula.formula import Formula
-from ..formula.terms import Variable
+from ..formula.formula import Formula, terms_of
+from ..formula.terms import Terms, Variable
+from ..grammar.tree import Call
 from ..modelframe.arrays import Floats
 from ..modelframe.blueprint import Blueprint
 from ..modelframe.design import Design
@@ -21,8 +22,6 @@ from .problem import Backend, with_responses
 from .rows import Layout, Part, Rows
 from .solve.refinement import exact_residuals
 from .solve.solution import Solution
-
-FULL_LEVERAGE = 1 - 1e-11  # Above this, it is 1 but for rounding.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -75,8 +74,8 @@ class Estimate:
         variances, weights = self.unit_variances(part), part.weights
         with np.errstate(all="ignore"):
             leverages = variances if weights is None else variances * weights
-        is_any_full = leverages.max(initial=0) > FULL_LEVERAGE
-        return np.where(leverages > FULL_LEVERAGE, 1.0, leverages) if is_any_full else leverages
+        full = self.solution.full_leverage
+        return np.where(leverages > full, 1.0, leverages) if leverages.max(initial=0) > full else leverages
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -139,12 +138,23 @@ class Fit:
 
     def by_response(self) -> dict[str, Self]:
         """For `cbind(y1, y2) ~ ...`, the model of each response."""
-        names, models = self.blueprint.response_names, {}
+        names, model, models = self.blueprint.response_names, self.blueprint.model, {}
+        if len(names) == 1:
+            return {names[0]: self}
+        node = model.response.node if model.response else None
+        own = node.arguments if isinstance(node, Call) and node.function == "cbind" else ()
         for number, name in enumerate(names):
             blueprint = replace(self.blueprint, response_names=(name,), response_column=number)
             origin = self.origin and replace(self.origin, rows=self.origin.rows.reading(blueprint))
-            models[name] = replace(self, estimate=Estimate(blueprint, self.solution.of_response(number)), origin=origin)
-        return models if len(names) > 1 else {names[0]: self}
+            response = Variable.of(own[number].value) if len(own) == len(names) else model.response
+            formula = Formula(str(replace(model, response=response)))
+            estimate = Estimate(blueprint, self.solution.of_response(number))
+            models[name] = replace(self, estimate=estimate, formula=formula, origin=origin)
+        return models
+
+    def formula_of(self, model: Terms) -> Formula:
+        """These terms with this fit's response, which may be one among several that the design has."""
+        return Formula(str(replace(model, response=terms_of(self.formula).response)))
 
     @property
     def response_layout(self) -> Layout:

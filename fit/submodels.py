@@ -14,6 +14,8 @@ from ..formula.formula import Formula, terms_of
 from ..formula.terms import Term, Variable, contains, term_label, term_text
 from ..modelframe.arrays import Floats
 from ..modelframe.coding import Part
+from .inference.comparison import require_same_rows
+from .inference.likelihood import require_penalty
 from .model import LinearModel, fitted
 from .refit import refit
 from .state import Fit
@@ -46,8 +48,8 @@ class Submodel:
         if fit.origin and not _is_coded_alike(fit, chosen.model.terms, chosen.structure.parts):
             fit = restricted(fit, chosen.model.terms)
         model = cls(fit, chosen.model.terms, 0, 0.0)
-        inner = fit.solution.refitted(fit.solution.upper[:, model.columns(model.terms)])
-        return replace(model, rank=inner.rank, rss=fit.solution.rss + inner.rss)
+        rank, unexplained = fit.solution.on_columns(model.columns(model.terms))
+        return replace(model, rank=rank, rss=fit.solution.rss + unexplained)
 
     def columns(self, terms: Iterable[Term], intercept: bool = True) -> list[int]:
         blueprint = self.fit.blueprint
@@ -76,6 +78,7 @@ class Submodel:
 
     def criteria(self, moves: Sequence[Move], k: float) -> Floats:
         """AIC less a constant, as R's extractAIC: first for the model as it is, then after each move."""
+        require_penalty(k)
         rss = self.rss + np.array([0, *(move.squares for move in moves)])
         with np.errstate(divide="ignore"):
             fit = self.fit.nobs * np.log(np.maximum(rss, 0) / self.fit.nobs)
@@ -100,7 +103,7 @@ def restricted(fit: Fit, terms: Iterable[Term]) -> LinearModel:
     """A fit of some of the terms, on the same rows."""
     blueprint, origin = fit.blueprint.with_terms(terms), fit.source("step")
     origin = replace(origin, rows=origin.rows.reading(blueprint))
-    return fitted(Formula(str(blueprint.model)), blueprint, origin, fit.solution.tol)
+    return fitted(fit.formula_of(blueprint.model), blueprint, origin, fit.solution.tol)
 
 
 def scope_terms(fit: Fit, scope: Scope) -> tuple[Term, ...]:
@@ -109,7 +112,7 @@ def scope_terms(fit: Fit, scope: Scope) -> tuple[Term, ...]:
             raise WilkinsonError("a scope is a formula such as '~ . + z', or a list of terms")
         scope = " + ".join(["1", *(f"({term})" for term in scope)])
     text = str(scope)
-    return terms_of(fit.design.formula.update(text if "~" in text else f"~ {text}")).terms
+    return terms_of(fit.formula_of(fit.blueprint.model).update(text if "~" in text else f"~ {text}")).terms
 
 
 def among(fit: Fit, terms: Iterable[Term]) -> list[Term]:
@@ -125,12 +128,12 @@ def widest_fit(fit: Fit, terms: Sequence[Term], caller: FrameType) -> Fit:
     own = set(map(frozenset, fit.blueprint.model.terms))
     if not (new := [term for term in terms if frozenset(term) not in own]):
         return fit
-    widest = refit(fit, fit.design.formula.update(f". ~ . + {' + '.join(map(term_text, new))}"), caller, {})
-    if widest.omitted != fit.omitted:
-        raise ModelError(
-            f"the scope's variables are missing in {widest.omitted - fit.omitted:,} of the model's rows; "
-            "drop those rows first, so that the models are compared on the same ones"
-        )
-    if widest.blueprint.response_names != fit.blueprint.response_names:
-        raise ModelError("terms cannot be added for one of several responses; fit that response on its own")
+    widest = refit(
+        fit, fit.formula_of(fit.blueprint.model).update(f". ~ . + {' + '.join(map(term_text, new))}"), caller, {}
+    )
+    if fit.omitted or widest.omitted:
+        try:
+            fit.rows("adding terms").reduce_beside(widest.rows("adding terms"), require_same_rows, lambda *_: None)
+        except ModelError as error:
+            raise ModelError(f"the model cannot be compared with those of the scope, since {error}") from None
     return widest

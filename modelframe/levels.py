@@ -29,13 +29,19 @@ class LevelCensus:
 
     @classmethod
     def of(cls, factor: Factor, rows: Integers | None = None) -> LevelCensus:
-        present = _present(factor.codes.reshape(-1), rows, len(factor.levels))
+        present = codes_present(factor.codes.reshape(-1), rows, len(factor.levels))
         used = frozenset(compress(factor.levels, present.tolist()))
         return cls(factor.levels, used, factor.order)
 
     def merge(self, other: LevelCensus) -> LevelCensus:
-        labels = tuple(dict.fromkeys(self.labels + other.labels))
-        return LevelCensus(labels, self.used | other.used, self.order if self.labels else other.order)
+        # One partition may hold integers where another holds floats, which R spells as 1e+05 and not 100000.
+        both = self.labels + other.labels
+        floats = {_value(label): label for label in both if "e+" in label and _value(label) is not None}
+        spelling = {
+            label: floats.get(_value(label), label) if floats and self.order == "number" else label for label in both
+        }
+        used = frozenset(spelling[label] for label in self.used | other.used)
+        return LevelCensus(tuple(dict.fromkeys(spelling.values())), used, self.order if self.labels else other.order)
 
     def finish(self) -> list[str]:
         return list(self.labels if self.order == "declared" else self.in_use())
@@ -47,7 +53,7 @@ class LevelCensus:
         return tuple(labels)
 
 
-def _present(codes: Integers, rows: Integers | None, count: int) -> Mask:
+def codes_present(codes: Integers, rows: Integers | None, count: int) -> Mask:
     """Which codes occur. The first rows usually show them all."""
     seen = np.zeros(count + 1, dtype=bool)
     total = len(codes if rows is None else rows)

@@ -93,7 +93,10 @@ class _Gram:
     def completed(self, strong: Integers, small: Floats) -> Floats:
         """The strong columns' factor, moved to their places, with the weak columns filled in."""
         problem, rank = self.problem, len(strong)
-        weak = np.array([*np.setdiff1d(self.live, strong), *range(problem.predictors, problem.width)], dtype=np.intp)
+        weak = np.array(
+            [*np.setdiff1d(self.live, strong, assume_unique=True), *range(problem.predictors, problem.width)],
+            dtype=np.intp,
+        )
         upper = small[:, :rank]
         if not isinstance(as_run(strong), slice):
             small = np.zeros_like(small)

@@ -79,7 +79,7 @@ def _marginal(blueprint: Blueprint, solution: Solution) -> list[_Test]:
 def _against_all(blueprint: Blueprint, solution: Solution) -> list[_Test]:
     if solution.rank < blueprint.width:
         raise ModelError("type 3 tests are undefined with aliased coefficients, as from empty cells; use type=2")
-    recoded = solution.refitted(solution.upper @ sum_to_zero(blueprint))
+    recoded = solution.refitted(solution.upper @ sum_to_zero(blueprint), blueprint.width)
     spans = [
         *[(INTERCEPT, range(1))] * blueprint.model.intercept,
         *zip(blueprint.model.labels, blueprint.spans, strict=True),

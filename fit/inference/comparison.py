@@ -12,7 +12,7 @@ from ...errors import ModelError
 from ...modelframe.arrays import AnyArray
 from ...modelframe.matrix.implicit import map_product
 from ..backends.cross_products import auto
-from ..linalg import EPSILON, amplification, norms
+from ..linalg import EPSILON, norms
 from ..report.table import Table
 from ..rows import Part
 from ..solve.reduction import Reduction
@@ -47,7 +47,7 @@ def _require_nested(small: Fit, large: Fit) -> None:
     mixes = small.solution.whitener @ np.random.default_rng(0).normal(size=(small.rank, 2))
 
     def reduce(first: Part, second: Part) -> Reduction:
-        _require_same_rows(first, second)
+        require_same_rows(first, second)
         # An offset is a term whose coefficient is fixed, so the difference of the two must be fitted too.
         ours, theirs = (
             np.zeros(frame.size) if frame.offset is None else frame.kept_rows(frame.offset)
@@ -59,19 +59,20 @@ def _require_nested(small: Fit, large: Fit) -> None:
 
     reduction = small.rows("a comparison").reduce_beside(large.rows("a comparison"), reduce, Reduction.merge)
     solution = Solution.of(reduction, plan, 3, has_intercept, large.solution.tol)
-    square = small.solution.square
-    allowed = 1e-5 + 100 * EPSILON * amplification(square, norms(square))
-    if (solution.residual_norms > allowed * norms(solution.effects)).any():
+    # Measured against what varies: a target far from zero is mostly explained by the intercept alone.
+    rounding = np.array([10 * small.solution.rounding] * 2 + [0]) + 1e-13
+    allowed = 1e-5 * norms(solution.effects[has_intercept:]) + rounding * norms(solution.effects)
+    if (solution.residual_norms > allowed).any():
         raise ModelError(f"they are not nested, since {large.formula} cannot reproduce {small.formula}; compare by aic")
 
 
-def _require_same_rows(first: Part, second: Part) -> None:
+def require_same_rows(first: Part, second: Part) -> None:
     sizes = first.frame.size, second.frame.size
     is_same_data = first.sample.size == second.sample.size
     if sizes[0] != sizes[1] or (is_same_data and not np.array_equal(first.sample.positions, second.sample.positions)):
         raise ModelError(
             f"they were fitted to different rows ({sizes[0]:,} and {sizes[1]:,}); "
-            "drop the rows with missing values before fitting both"
+            "drop the rows with missing values first"
         )
     if not _alike(*(part.frame.kept_rows(part.frame.responses[0]) for part in (first, second))):
         raise ModelError("their responses differ, or were taken from different rows")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,6 +16,8 @@ from ..state import Fit, single
 from .distributions import t_critical
 from .sandwich import LEVERAGE_POWERS, clustered_meat, meat, residual_unit
 
+_CANCELLED = 1e-12  # A variance that is a smaller share of its terms has only a few digits left.
+
 CovarianceSpec: TypeAlias = Any
 """None for the classical covariance; a type such as "HC3"; or a matrix, such as `vcov` returns."""
 
@@ -27,11 +29,15 @@ class Covariance:
     bread: Floats
     meat: Floats | None = None
     """None for the identity."""
+    is_given: bool = False
+    """Whether `meat` is the user's matrix, which is not in a basis where it is well conditioned."""
 
     @classmethod
     def of(cls, fit: Fit, spec: CovarianceSpec = None, cluster: RowOption = None) -> Covariance:
         solution = fit.solution
         if not (spec is None or isinstance(spec, str)):
+            if cluster is not None:
+                raise ModelError("with cluster=, the covariance must be a type such as 'HC1', and not a matrix")
             return cls._given(fit, spec)
         require_choice("the type of covariance", spec or "const", ("const", *LEVERAGE_POWERS))
         if cluster is not None:
@@ -59,10 +65,10 @@ class Covariance:
             raise ModelError(
                 "vcov must be a type such as 'HC3', or a matrix with a row and a column for each coefficient"
             )
-        return cls(np.eye(len(columns))[:, kept], numbers)
+        return cls(np.eye(len(columns))[:, kept], numbers, is_given=True)
 
     def of_combinations(self, weights: Floats) -> Covariance:
-        return Covariance(weights @ self.bread, self.meat)
+        return replace(self, bread=weights @ self.bread)
 
     def matrix(self) -> Floats:
         return (self.bread if self.meat is None else self.bread @ self.meat) @ self.bread.T
@@ -72,26 +78,31 @@ class Covariance:
         if self.meat is None:
             return scales
         unit = self.bread / np.where(scales > 0, scales, 1)[:, None]
-        with np.errstate(invalid="ignore"):
-            errors: Floats = scales * np.sqrt(np.einsum("ij,ij->i", unit @ self.meat, unit))
-        return errors
+        variances = np.einsum("ij,ij->i", unit @ self.meat, unit)
+        if (
+            self.is_given
+            and (variances < _CANCELLED * np.einsum("ij,ij->i", abs(unit) @ abs(self.meat), abs(unit))).any()
+        ):
+            raise ModelError(
+                "the covariance matrix has too few digits for this, as with columns far from zero; "
+                "give its type as vcov=, with cluster= if need be"
+            )
+        return np.asarray(scales * np.sqrt(np.maximum(variances, 0)))
 
     def wald(self, distances: Floats) -> float:
         """distances' inverse(covariance) distances; NaN if the covariance is singular, as with few clusters."""
-        if (
-            not np.isfinite(self.bread).all()
-            or not norms(self.bread.T).all()
-            or not np.any(1 if self.meat is None else self.meat)
-        ):
+        if not np.isfinite(self.bread).all() or not norms(self.bread.T).all():
             return np.nan
         basis, upper = np.linalg.qr(self.bread.T)
         standard = np.linalg.solve(upper.T, distances)
         if self.meat is None:
             return float(standard @ standard)
         inner = basis.T @ self.meat @ basis
-        if not np.isfinite(inner).all() or np.linalg.matrix_rank(inner, hermitian=True) < len(inner):
+        if not (np.isfinite(inner).all() and (inner.diagonal() > 0).all()):
             return np.nan
-        return float(standard @ np.linalg.solve(inner, standard))
+        scales = np.sqrt(inner.diagonal())
+        values, vectors = np.linalg.eigh(inner / scales / scales[:, None])
+        return float(((standard / scales @ vectors) ** 2 / values).sum()) if values[0] > _CANCELLED else np.nan
 
 
 def vcov(fit: Fit, type: str = "const", cluster: RowOption = None) -> pd.DataFrame:
@@ -112,8 +123,10 @@ def vcov(fit: Fit, type: str = "const", cluster: RowOption = None) -> pd.DataFra
     return pd.DataFrame(solution.with_aliased(solution.with_aliased(matrix).T), names, names, copy=False)
 
 
-def confint(fit: Fit, level: float = 0.95, vcov: CovarianceSpec = None) -> pd.DataFrame:
-    """Confidence intervals for the coefficients. `vcov` is a type such as "HC3", or a matrix.
+def confint(fit: Fit, level: float = 0.95, vcov: CovarianceSpec = None, cluster: RowOption = None) -> pd.DataFrame:
+    """Confidence intervals for the coefficients.
+
+    `vcov` is a type such as "HC3", or a matrix; `cluster` is as in `vcov`.
 
     >>> wk.confint(wk.lm("weight ~ age + sex", wk.datasets.load("birthweight"))).round(1)
                   2.5 %  97.5 %
@@ -122,7 +135,7 @@ def confint(fit: Fit, level: float = 0.95, vcov: CovarianceSpec = None) -> pd.Da
     sexM           11.6   314.5
     """
     solution = single(fit, "confint").solution
-    margins = t_critical(level, fit.df_residual) * Covariance.of(fit, vcov).standard_errors()
+    margins = t_critical(level, fit.df_residual) * Covariance.of(fit, vcov, cluster).standard_errors()
     bounds = solution.with_aliased(solution.coefficients + np.outer(margins, [-1, 1]))
     labels = [f"{100 * share:.10g} %" for share in ((1 - level) / 2, (1 + level) / 2)]
     return pd.DataFrame(bounds, fit.blueprint.column_index(), pd.Index(labels), copy=False)

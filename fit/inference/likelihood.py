@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+import numbers
 import operator
 
 import numpy as np
 
+from ...errors import WilkinsonError
 from ..rows import Part
 from ..state import Fit, single
 
@@ -28,12 +30,18 @@ def _log_weights(part: Part) -> float:
     return 0.0 if weights is None else float(np.log(weights[weights > 0]).sum())
 
 
+def require_penalty(k: object) -> None:
+    if not (isinstance(k, numbers.Real) and 0 <= float(k) < math.inf):
+        raise WilkinsonError(f"k is the penalty for each parameter, a number such as 2, not {k!r:.40}")
+
+
 def aic(fit: Fit, k: float = 2) -> float:
     """Akaike's criterion, as R's AIC. The variance counts as a parameter.
 
     >>> round(wk.aic(wk.lm("weight ~ age + sex", wk.datasets.load("birthweight"))), 2)
     321.39
     """
+    require_penalty(k)
     return -2 * log_lik(fit) + k * (fit.rank + 1)
 
 

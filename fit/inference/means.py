@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...errors import ModelError, require_choice
+from ...errors import ModelError, listing, require_choice
 from ...grammar.tree import Call
 from ...modelframe.arrays import Floats, Integers
 from ...modelframe.functions.signature import as_strings
+from ...modelframe.request import RowOption
 from ...modelframe.values import Numeric, Value, as_vector, picked
 from ..report.estimates import EstimateTable
 from ..rows import Part
@@ -33,6 +34,7 @@ def emmeans(
     at: Mapping[str, Any] | None = None,
     level: float = 0.95,
     vcov: CovarianceSpec = None,
+    cluster: RowOption = None,
 ) -> MarginalMeans:
     """The model's mean at each level of `specs`, within each of `by`, as in R's emmeans package.
 
@@ -59,13 +61,15 @@ def emmeans(
     exists = weights > 0
     cells = {name: picked(axes[name], at_level[exists]) for name, at_level in codes.items()}
     read = blueprint.required_columns([*blueprint.predictors, *blueprint.model.offsets])
+    if unread := [name for name in (*targets, *predictor_names(fit, list(at or ()))) if name not in read]:
+        raise ModelError(f"offset= is held at its mean; to set {listing(unread)}, write the offset in the formula")
     averaged = [name for name in read if name not in targets and axes[name].shape[0] > 1]
     notes = [f"Results are averaged over the levels of: {', '.join(averaged)}"] * bool(averaged)
     response = blueprint.model.response
     if response and isinstance(response.node, Call) and response.node.function != "cbind":
         notes.append(f"Results are given on the {response.node.function} (not the response) scale.")
     families = np.arange(len(exists))[exists] // math.prod(axes[name].shape[0] for name in shown)
-    functions = _Functions(fit, Covariance.of(fit, vcov), rows[exists], offsets[exists] + _mean_offset(fit))
+    functions = _Functions(fit, Covariance.of(fit, vcov, cluster), rows[exists], offsets[exists] + _mean_offset(fit))
     estimates, errors = functions.evaluate()
     margins = t_critical(level, fit.df_residual) * errors
     columns = {"emmean": estimates, "SE": errors, "df": functions.df(estimates)}

@@ -94,6 +94,13 @@ class _Forecast:
     se_fit: bool
 
     def of(self, part: Part, weights: Floats | None) -> Floats:
+        values = self._values(part, weights)
+        if (probe := self.estimate.solution.probe) is not None:
+            with np.errstate(all="ignore"):
+                values[self._inestimable(part, probe)] = np.nan
+        return values
+
+    def _values(self, part: Part, weights: Floats | None) -> Floats:
         fitted = self.estimate.fitted(part)
         if not (self.interval or self.se_fit):
             return fitted
@@ -110,11 +117,7 @@ class _Forecast:
         blueprint = self.estimate.blueprint
         sample = new_sample(blueprint.learned, newdata, blueprint.model.predictors, selection)
         part = Part(sample, blueprint.frame(sample, is_new=True), pads=True)
-        values = self.of(part, part.weights)
-        if (probe := self.estimate.solution.probe) is not None:
-            with np.errstate(all="ignore"):
-                values[self._inestimable(part, probe)] = np.nan
-        return part.table(values, layout)
+        return part.table(self.of(part, part.weights), layout)
 
     def _inestimable(self, part: Part, probe: Floats) -> Mask:
         solution, plan, frame = self.estimate.solution, self.estimate.blueprint.plan, part.frame

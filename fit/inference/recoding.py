@@ -20,9 +20,11 @@ def sum_to_zero(blueprint: Blueprint) -> Floats:
     if recoded.predictors == blueprint.predictors:
         return np.eye(blueprint.width)
     anchors = _anchors(blueprint)
-    change = np.linalg.lstsq(dense_block(blueprint.plan, anchors), dense_block(recoded.plan, anchors))[0]
+    ours = dense_block(blueprint.plan, anchors)
+    scales = abs(ours).max(axis=0)
+    change = np.linalg.lstsq(ours / scales, dense_block(recoded.plan, anchors))[0]
     # What rounding leaves in place of a zero would be magnified by columns of large numbers.
-    return np.where(abs(change) < 1e-11, 0, change)
+    return np.asarray(np.where(abs(change) < 1e-11, 0, change) / scales[:, None])
 
 
 def _summed(predictor: Predictor) -> Predictor:

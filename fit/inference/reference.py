@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from pandas.api.types import is_list_like
 
 from ...errors import DataError, ModelError, did_you_mean, listing
 from ...modelframe.arrays import AnyArray, Floats
@@ -89,7 +90,7 @@ def reference_axes(fit: Fit, at: Mapping[str, Any]) -> dict[str, Value]:
     for label, values in at.items():
         [name] = predictor_names(fit, [label])
         try:
-            value = read_column([values] if np.ndim(values) == 0 else values)
+            value = read_column(values if is_list_like(values) else [values])
             if value.missing.any() or not value.shape[0]:
                 raise DataError("a value is missing")
             kind = fit.blueprint.learned.columns[keys[name]].kind

@@ -9,8 +9,9 @@ import numpy as np
 
 from ...errors import DataError, ModelError
 from ...formula.terms import Variable
-from ...modelframe.arrays import Floats, Integers, require_memory
-from ...modelframe.levels import positions
+from ...grammar.tree import Chain
+from ...modelframe.arrays import Floats, Integers, code_type, require_memory
+from ...modelframe.levels import codes_present, positions
 from ...modelframe.matrix.cells import CellSums, sums_by_group
 from ...modelframe.matrix.implicit import multiplier
 from ...modelframe.request import RowOption, as_option
@@ -18,7 +19,7 @@ from ...modelframe.values import as_factor
 from ..backends.cross_products import auto
 from ..rows import Part
 from ..solve.reduction import Reduction
-from ..state import FULL_LEVERAGE, Estimate, Fit
+from ..state import Estimate, Fit
 
 LEVERAGE_POWERS = {"HC0": 0.0, "HC1": 0.0, "HC2": 0.5, "HC3": 1.0}
 """Each residual is divided by this power of one minus its leverage."""
@@ -52,7 +53,7 @@ def meat(fit: Fit, kind: str) -> Floats:
 
 @dataclass(frozen=True, slots=True)
 class _ClusterSums:
-    """For each cluster: its rows that count, Q'e, and for HC2 and HC3 also Q'Q, side by side."""
+    """For each cluster: whether it has rows that count, Q'e, and for HC2 and HC3 also Q'Q, side by side."""
 
     labels: tuple[str, ...]
     sums: Floats
@@ -68,6 +69,10 @@ def clustered_meat(fit: Fit, kind: str, cluster: RowOption) -> Floats:
     estimate, power, rank, cluster = fit.estimate, LEVERAGE_POWERS[kind], fit.rank, as_option(cluster)
     rows = fit.rows("a clustered covariance")
     if isinstance(cluster, Variable):
+        if isinstance(cluster.node, Chain) and "+" in cluster.node.operators:
+            raise ModelError(
+                "two-way clustering is not supported; for the cells of two factors write interaction(a, b)"
+            )
         rows = rows.reading(fit.blueprint, [cluster])
     sums = rows.reduce(lambda part: _cluster_sums(estimate, part, cluster, bool(power)), _ClusterSums.merge).sums
     sums = sums[sums[:, 0] > 0]
@@ -79,7 +84,7 @@ def clustered_meat(fit: Fit, kind: str, cluster: RowOption) -> Floats:
         return np.asarray(scores.T @ scores * (count / (count - 1) * small_sample))
     # Q'(I - QQ')^-p e = (I - Q'Q)^-p Q'e, which needs no matrix the size of the cluster.
     leverages, vectors = np.linalg.eigh(sums[:, rank + 1 :].reshape(count, rank, rank))
-    if (leverages > FULL_LEVERAGE).any():
+    if (leverages > fit.solution.full_leverage).any():
         raise ModelError(f"{kind} is undefined, because one cluster alone determines a coefficient; use HC1")
     scores = np.einsum("gij,gj->gi", vectors, np.einsum("gij,gi->gj", vectors, scores) / (1 - leverages) ** power)
     return np.asarray(scores.T @ scores)
@@ -93,11 +98,14 @@ def _cluster_sums(estimate: Estimate, part: Part, cluster: RowOption, with_lever
         raise DataError(f"cluster is missing in {row}")
     require_memory(4 * count * (rank + 1) ** (1 + with_leverage), f"a covariance over {count:,} clusters")
     residuals, weights = estimate.residuals(part)[:, 0], part.weights
-    by_cluster = CellSums(codes.astype(np.intp), count)
+    by_cluster = CellSums(codes.astype(code_type(max(4 * len(codes), count, 2**16))), count)
     scores = sums_by_group(
         estimate.blueprint.plan, part.frame, by_cluster, residuals if weights is None else residuals * weights
     )
-    sums = [by_cluster(weights), scores @ estimate.solution.whitener]
+    sums = [
+        codes_present(codes, None, count) if weights is None else by_cluster(weights),
+        scores @ estimate.solution.whitener,
+    ]
     return _ClusterSums(
         factor.levels, np.column_stack([*sums, _grams(estimate, part, codes, count)] if with_leverage else sums)
     )

@@ -14,6 +14,7 @@ import pandas as pd
 from ...errors import warn
 from ...modelframe.arrays import Floats
 from ...modelframe.functions.quantiles import gathered_quantiles
+from ...modelframe.request import RowOption
 from ..linalg import norms
 from ..report import numbers
 from ..report.grid import Grid, Page, Printable
@@ -38,10 +39,11 @@ class FStatistic(NamedTuple):
         return float(f_tail(*self))
 
 
-def summary(fit: Fit, correlation: bool = False, vcov: CovarianceSpec = None) -> Any:
+def summary(fit: Fit, correlation: bool = False, vcov: CovarianceSpec = None, cluster: RowOption = None) -> Any:
     """R's summary of a fit; for several responses, a mapping from each to its summary.
 
-    `vcov` is a type such as "HC3", or a matrix. The standard errors and the F test then use it.
+    `vcov` is a type such as "HC3", or a matrix; `cluster` is as in `vcov`. The standard errors
+    and the F test then use that covariance.
 
     >>> s = wk.summary(wk.lm("weight ~ age + sex", wk.datasets.load("birthweight")))
     >>> s.coefficients.round(3)
@@ -53,8 +55,8 @@ def summary(fit: Fit, correlation: bool = False, vcov: CovarianceSpec = None) ->
     0.64
     """
     if len(require_fit(fit, "summary").blueprint.response_names) > 1:
-        return Summaries({name: summary(one, correlation, vcov) for name, one in fit.by_response().items()})
-    solution, covariance = fit.solution, Covariance.of(fit, vcov)
+        return Summaries({name: summary(one, correlation, vcov, cluster) for name, one in fit.by_response().items()})
+    solution, covariance = fit.solution, Covariance.of(fit, vcov, cluster)
     if fit.df_residual and solution.residual_norms[0] <= 1e-15 * norms(solution.effects)[0]:
         warn("the fit is perfect but for rounding, so its standard errors and tests mean nothing")
     estimates, errors = solution.coefficients[:, 0], covariance.standard_errors()

@@ -11,6 +11,7 @@ import numpy as np
 from ...errors import ModelError, did_you_mean, point_at
 from ...grammar.spelling import spell_number
 from ...modelframe.arrays import Floats
+from ...modelframe.request import RowOption
 from ..linalg import norms
 from ..report.table import Table
 from ..state import Fit, single
@@ -21,12 +22,16 @@ _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 
 
 def linear_hypothesis(
-    fit: Fit, hypothesis: str | Sequence[str] | Any, vcov: CovarianceSpec = None, rhs: Any = 0
+    fit: Fit,
+    hypothesis: str | Sequence[str] | Any,
+    vcov: CovarianceSpec = None,
+    rhs: Any = 0,
+    cluster: RowOption = None,
 ) -> Table:
     """An F test of one equation in the coefficients' names, or of several at once.
 
     A name alone means that it is zero. A matrix, with `rhs`, may stand for the equations.
-    `vcov` is a type such as "HC3", or a matrix.
+    `vcov` is a type such as "HC3", or a matrix; `cluster` is as in `vcov`.
 
     >>> fit = wk.lm("weight ~ age + sex", wk.datasets.load("birthweight"))
     >>> wk.linear_hypothesis(fit, "sexM = 2 * age").to_pandas().round(3)
@@ -47,13 +52,13 @@ def linear_hypothesis(
     heading += ["Model 1: restricted model", f"Model 2: {fit.formula}", ""]
     df = np.array([np.nan, count])
     columns = {"Res.Df": np.array([count, 0.0]) + fit.df_residual}
-    if vcov is None:
+    if vcov is None and cluster is None:
         squares = np.array([np.nan, Covariance(whitened).wald(distances)])
         columns |= {"RSS": np.array([squares[1], 0]) + solution.rss, "Df": df, "Sum of Sq": squares}
         f, p = f_test(squares, df, solution.rss, fit.df_residual)
     else:
         heading += ["Note: Coefficient covariance matrix supplied.", ""]
-        wald = Covariance.of(fit, vcov).of_combinations(weights).wald(distances)
+        wald = Covariance.of(fit, vcov, cluster).of_combinations(weights).wald(distances)
         columns["Df"] = df
         f, p = f_test(np.array([np.nan, wald]), df, fit.df_residual, fit.df_residual)
     return Table(heading, [1, 2], columns | {"F": f, "Pr(>F)": p})

@@ -74,7 +74,8 @@ def _decide(
         if strip.product and (strip.factors or len(strip.product) > 1):
             at = as_index(strip.columns)
             centred[at] = np.minimum(centred[at], sizes[at] * spreads[at])
-    strict = tol * np.minimum(sizes, 100 * centred)[: plan.width]
+    loose = tol * sizes[: plan.width] * (np.arange(plan.width) >= reduction.independent)
+    strict = np.minimum(loose, 100 * tol * centred[: plan.width])
     dummies = {column for strip in plan.strips if not strip.product for column in strip.columns}
 
     def is_artefact(column: int, kept: list[int], slopes: Floats, remainder: float) -> bool:
@@ -85,7 +86,7 @@ def _decide(
     matrix, kept = _sweep(upper, strict, rounding, dummies if spreads.min(initial=1) < 0.01 else set(), is_artefact)
     if has_intercept or norms(matrix[len(kept) :, -1:]) <= tol * sizes[-1] + rounding[-1]:
         return matrix, kept
-    return _sweep(upper, tol * sizes[: plan.width], rounding, set(), is_artefact)
+    return _sweep(upper, loose, rounding, set(), is_artefact)
 
 
 def _spreads(plan: Plan, examples: Floats) -> Floats:

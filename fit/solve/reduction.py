@@ -28,6 +28,8 @@ class Reduction:
     weight: float
     examples: Floats
     """A few values of each numeric variable, in rows."""
+    independent: int = 0
+    """How many leading columns need no test for aliasing."""
 
     @classmethod
     def of(cls, plan: Plan, frame: Frame, has_intercept: bool, backend: Backend) -> Reduction:

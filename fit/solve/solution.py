@@ -12,7 +12,7 @@ import numpy as np
 from ...errors import ModelError
 from ...modelframe.arrays import Floats, Integers, Mask
 from ...modelframe.matrix.plan import Plan
-from ..linalg import as_run, back_solve, invert, norms
+from ..linalg import EPSILON, amplification, as_run, back_solve, invert, norms
 from .aliasing import Echelon, echelon, rounding_of
 from .reduction import Reduction
 
@@ -84,6 +84,16 @@ class Solution:
         whitener[self.kept] = invert(self.square)
         return whitener
 
+    @cached_property
+    def rounding(self) -> float:
+        """The share of X @ whitener that may be rounding error. It is large for columns far from zero."""
+        return min(10 * EPSILON * amplification(self.square, norms(self.square)), 1e-3)
+
+    @property
+    def full_leverage(self) -> float:
+        """A leverage above this is 1 but for rounding."""
+        return 1 - max(self.rounding, 1e-11)
+
     @property
     def usual_drift(self) -> float:
         """How far along the probe any training row may lie."""
@@ -115,22 +125,32 @@ class Solution:
             corrections=None if self.corrections is None else self.corrections[:, at],
         )
 
-    def refitted(self, columns: Floats) -> Solution:
-        """The fit on other columns within the span of X, given as Q' @ them. Its residuals are only the extra ones."""
+    def refitted(self, columns: Floats, independent: int) -> Solution:
+        """The fit on other columns within the span of X, given as Q' @ them. Its residuals are only the extra ones.
+
+        The first few are known to be `independent`, however far from zero they lie.
+        """
         width = columns.shape[1] + 2
         # Row 0 is the constant's wherever there is an intercept, and the rule for rank wants the constant last.
         small = np.column_stack([columns, self.effects[:, 0], np.arange(self.rank) == 0])
         unmoved = np.zeros(width), np.zeros(width, np.intp)
-        reduction = Reduction(small, *unmoved, self.count + 1, self.weight, np.empty(0))
-        # Some of a set of independent columns are independent, however far from zero they lie.
-        tol = self.tol if self.rank < self.upper.shape[1] else 0.0
-        return Solution.of(reduction, Plan((), width - 2, ()), 1, False, tol)
+        reduction = Reduction(small, *unmoved, self.count + 1, self.weight, np.empty(0), independent)
+        return Solution.of(reduction, Plan((), width - 2, ()), 1, False, self.tol)
+
+    def on_columns(self, columns: Sequence[int]) -> tuple[int, float]:
+        """The rank of some of the columns, and how much more they leave unexplained than all do."""
+        is_kept = np.isin(columns, self.kept)
+        inner = self.refitted(
+            self.upper[:, np.array(columns, np.intp)[np.argsort(~is_kept, kind="stable")]], int(is_kept.sum())
+        )
+        return inner.rank, inner.rss
 
     def added(self, first: Sequence[int], then: Sequence[int]) -> tuple[int, float]:
         """The degrees of freedom and the sum of squares that the columns `then` add to the columns `first`."""
-        inner = self.refitted(self.upper[:, [*first, *then]])
-        effects = inner.effects[inner.kept >= len(first), 0]
-        return len(effects), sum_of_squares(effects)
+        both = [*first, *then]
+        smaller = self.on_columns(first)
+        larger = (self.rank, 0.0) if len(both) == self.upper.shape[1] else self.on_columns(both)
+        return larger[0] - smaller[0], max(smaller[1] - larger[1], 0.0) if larger[0] > smaller[0] else 0.0
 
 
 def sum_of_squares(values: Floats) -> float:
@@ -151,7 +171,7 @@ def _probe(upper: Floats, found: Echelon, rounding: Floats) -> Floats:
     aliased = probe.nonzero()[0]
     # Irrational and all different, so that two broken dependencies do not cancel.
     shares = (1 + np.sqrt(aliased + math.pi) % 1) / (8 * len(aliased))
-    if not np.count_nonzero(found.matrix[:, aliased]):
+    if not (np.count_nonzero(found.matrix[:, aliased]) or np.count_nonzero(upper[:, aliased])):
         probe[aliased] = shares / _NO_SLACK
         return probe
     upper[:, aliased[norms(upper[:, aliased]) <= rounding[aliased]]] = 0

@@ -42,7 +42,7 @@ class CellSums:
         if self._table is None:
             from scipy.sparse import csr_array
 
-            bounds = np.append(np.arange(0, len(values), self._run), len(values))
+            bounds = np.append(np.arange(0, len(values), self._run), len(values)).astype(self.cells.dtype)
             self._table = csr_array((values, self.cells, bounds), shape=(self._runs, self.count))
         self._table.data = values
         sums: Floats = self._table.toarray()
@@ -54,7 +54,9 @@ def sums_by_group(plan: Plan, frame: Frame, groups: CellSums, weights: Floats) -
     from scipy.sparse import coo_array, csc_array
 
     block, out = frame.block(slice(None)), np.empty((groups.count, plan.width))
-    adder: Any = csc_array((weights, groups.cells, np.arange(block.size + 1)), shape=(groups.count, block.size))
+    adder: Any = csc_array(
+        (weights, groups.cells, np.arange(block.size + 1, dtype=groups.cells.dtype)), shape=(groups.count, block.size)
+    )
 
     def write(strip: Strip) -> None:
         product, coding = block.product(strip), strip.coding
