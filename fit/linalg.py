@@ -16,15 +16,19 @@ EPSILON = float(np.finfo(np.float64).eps)
 def triangle(matrix: Floats, overwrite: bool = False) -> Floats:
     """R of a Householder QR without pivoting. It has the inner products of `matrix`, in fewer rows."""
     rows, width = matrix.shape
-    if not matrix.size or (width > 128 and rows <= width and not bandwidth(matrix)[0]):
+    if not matrix.size or (rows <= width and _is_upper(matrix)):
         return matrix[:width]
     packed: Floats = lapack.dgeqrf(matrix, lwork=32 * width, overwrite_a=overwrite)[0][:width]
-    return np.where(_upper(*packed.shape), packed, 0.0) if width <= 128 else np.asfortranarray(np.triu(packed))
+    return np.where(_lower(*packed.shape), 0.0, packed) if width <= 128 else np.asfortranarray(np.triu(packed))
+
+
+def _is_upper(matrix: Floats) -> bool:
+    return not (bandwidth(matrix)[0] if matrix.shape[1] > 128 else np.count_nonzero(matrix[_lower(*matrix.shape)]))
 
 
 @lru_cache(maxsize=64)
-def _upper(rows: int, width: int) -> Mask:
-    return np.asfortranarray(~np.tri(rows, width, -1, dtype=bool))
+def _lower(rows: int, width: int) -> Mask:
+    return np.asfortranarray(np.tri(rows, width, -1, dtype=bool))
 
 
 def as_run(columns: Integers) -> Integers | slice:

@@ -6,7 +6,6 @@ import re
 from collections.abc import Sequence
 from contextvars import ContextVar
 from functools import cache, lru_cache
-from itertools import islice
 from typing import Any
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
@@ -17,7 +16,8 @@ from .spelling import KEYWORDS, unquote
 from .tree import Argument, Call, Chain, Group, Keyword, Member, Name, Node, Number, Sides, Span, String, Unary
 
 MAX_CHARACTERS = 1_000_000
-MAX_TOKENS = 50_000
+MAX_TOKENS = 200_000
+MAX_WORDS = 25_000
 MAX_NESTING = 200
 
 _ROUGH_TOKEN = re.compile(r"""[\w.]+|`[^`]*`|"[^"]*"|'[^']*'|[^\s(),]""")
@@ -40,8 +40,8 @@ def parse_expression(source: str) -> Node:
 def _parse(source: str, start: str) -> Any:
     if len(source) > MAX_CHARACTERS:
         raise LimitError(f"the formula has {len(source):,} characters; the limit is {MAX_CHARACTERS:,}")
-    if len(source) > MAX_TOKENS and next(islice(_ROUGH_TOKEN.finditer(source), MAX_TOKENS, None), None):
-        raise LimitError(f"the formula has more than {MAX_TOKENS:,} names, numbers and operators, which is the limit")
+    if len(source) > MAX_WORDS:
+        _require_short(source)
     _source.set(source)
     parser = _lark(start).parse_interactive(source)
     stack = parser.parser_state.value_stack
@@ -56,6 +56,16 @@ def _parse(source: str, start: str) -> Any:
         at, expected = None if error.token.type == "$END" else error.token.start_pos, error.expected
     unclosed = [_span(item).start for item in stack if isinstance(item, Token) and item.type == "OPEN"]
     raise unexpected(source, len(source) if at is None else at, expected, unclosed)
+
+
+def _require_short(source: str) -> None:
+    """A rough count, since parsing a sum of far too many terms would take seconds before it was refused."""
+    tokens = _ROUGH_TOKEN.findall(source)
+    if len(tokens) > MAX_TOKENS or len(set(tokens)) > MAX_WORDS:
+        raise LimitError(
+            f"the formula is too long; the limits are {MAX_WORDS:,} different names and numbers, "
+            f"and {MAX_TOKENS:,} of them and operators in all"
+        )
 
 
 def _nesting(stack: Sequence[object]) -> int:

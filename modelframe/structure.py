@@ -21,7 +21,7 @@ MAX_COLUMNS = 10_000_000
 MAX_NUMERIC_COLUMNS = 100_000
 INTERCEPT = "(Intercept)"
 
-_WORTH_KEEPING = 256  # Columns. Wider structures take little of a fit's time, and much memory.
+_WORTH_KEEPING = 512  # Columns. Wider structures take little of a fit's time, and much memory.
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +90,7 @@ def structure_of(model: Terms, predictors: Mapping[Variable, Predictor]) -> Stru
     return _kept(model, tuple(predictors.values())) or Structure(model, predictors)
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=32)
 def _kept(model: Terms, predictors: tuple[Predictor, ...]) -> Structure | None:
     structure = Structure(model, dict(zip(model.predictors, predictors, strict=True)))
     return structure if structure.width <= _WORTH_KEEPING else None

@@ -25,6 +25,12 @@ def _mapping(frame: pd.DataFrame) -> dict:
     return {name: column.to_numpy() for name, column in frame.items()}
 
 
+def _polars_enums(frame: pd.DataFrame) -> Any:
+    polars = import_module("polars")
+    enums = {name: polars.Enum(list(column.cat.categories)) for name, column in frame.select_dtypes("category").items()}
+    return polars.from_pandas(frame).cast(enums)
+
+
 def _dask(frame: pd.DataFrame) -> Any:
     return import_module("dask.dataframe").from_pandas(frame, chunksize=PARTITION_ROWS // 2)
 
@@ -36,6 +42,7 @@ INPUTS = {
     "nullable": InputKind(lambda frame: _recast(frame, "string", "Float64")),
     "mapping": InputKind(_mapping),
     "polars": InputKind(lambda frame: import_module("polars").from_pandas(frame), "polars"),
+    "polars-enum": InputKind(_polars_enums, "polars"),
     "arrow": InputKind(lambda frame: import_module("pyarrow").table(frame), "pyarrow"),
     "dask": InputKind(_dask, "dask"),
 }

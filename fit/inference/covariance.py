@@ -24,11 +24,12 @@ CovarianceSpec: TypeAlias = Any
 
 @dataclass(frozen=True, slots=True)
 class Covariance:
-    """As `bread @ meat @ bread.T`. Standard errors are found without squaring, which could overflow."""
+    """As `unit**2 * bread @ meat @ bread.T`. Standard errors are found without squaring, which could overflow."""
 
     bread: Floats
     meat: Floats | None = None
     """None for the identity."""
+    unit: float = 1.0
     is_given: bool = False
     """Whether `meat` is the user's matrix, which is not in a basis where it is well conditioned."""
 
@@ -41,13 +42,11 @@ class Covariance:
             return cls._given(fit, spec)
         require_choice("the type of covariance", spec or "const", ("const", *LEVERAGE_POWERS))
         if cluster is not None:
-            return cls(
-                solution.whitener * residual_unit(fit),
-                clustered_meat(fit, "HC1" if spec in (None, "const") else spec, cluster),
-            )
+            kind = "HC1" if spec in (None, "const") else spec
+            return cls(solution.whitener, clustered_meat(fit, kind, cluster), residual_unit(fit))
         if spec in LEVERAGE_POWERS:
-            return cls(solution.whitener * residual_unit(fit), meat(fit, spec))
-        return cls(solution.whitener * solution.sigmas[0])
+            return cls(solution.whitener, meat(fit, spec), residual_unit(fit))
+        return cls(solution.whitener, unit=float(solution.sigmas[0]))
 
     @classmethod
     def _given(cls, fit: Fit, matrix: Any) -> Covariance:
@@ -71,30 +70,31 @@ class Covariance:
         return replace(self, bread=weights @ self.bread)
 
     def matrix(self) -> Floats:
-        return (self.bread if self.meat is None else self.bread @ self.meat) @ self.bread.T
+        bread = self.unit * self.bread
+        return (bread if self.meat is None else bread @ self.meat) @ bread.T
 
     def standard_errors(self) -> Floats:
         scales = norms(self.bread.T)
         if self.meat is None:
-            return scales
-        unit = self.bread / np.where(scales > 0, scales, 1)[:, None]
-        variances = np.einsum("ij,ij->i", unit @ self.meat, unit)
+            return self.unit * scales
+        rows = self.bread / np.where(scales > 0, scales, 1)[:, None]
+        variances = np.einsum("ij,ij->i", rows @ self.meat, rows)
         if (
             self.is_given
-            and (variances < _CANCELLED * np.einsum("ij,ij->i", abs(unit) @ abs(self.meat), abs(unit))).any()
+            and (variances < _CANCELLED * np.einsum("ij,ij->i", abs(rows) @ abs(self.meat), abs(rows))).any()
         ):
             raise ModelError(
                 "the covariance matrix has too few digits for this, as with columns far from zero; "
                 "give its type as vcov=, with cluster= if need be"
             )
-        return np.asarray(scales * np.sqrt(np.maximum(variances, 0)))
+        return np.asarray(self.unit * scales * np.sqrt(np.maximum(variances, 0)))
 
     def wald(self, distances: Floats) -> float:
         """distances' inverse(covariance) distances; NaN if the covariance is singular, as with few clusters."""
-        if not np.isfinite(self.bread).all() or not norms(self.bread.T).all():
+        if not (self.unit > 0 and np.isfinite(self.bread).all() and norms(self.bread.T).all()):
             return np.nan
         basis, upper = np.linalg.qr(self.bread.T)
-        standard = np.linalg.solve(upper.T, distances)
+        standard = np.linalg.solve(upper.T, distances) / self.unit
         if self.meat is None:
             return float(standard @ standard)
         inner = basis.T @ self.meat @ basis

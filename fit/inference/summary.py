@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -142,7 +142,7 @@ class Summary(Printable):
                 wald = float((self._norms[0] / solution.sigmas[0]) ** 2)
         else:
             slopes = solution.kept[self._first_slope :]
-            wald = Covariance(covariance.bread[slopes], covariance.meat).wald(solution.coefficients[slopes, 0])
+            wald = replace(covariance, bread=covariance.bread[slopes]).wald(solution.coefficients[slopes, 0])
         return FStatistic(wald / self._model_df, self._model_df, self.df_residual)
 
     @property
@@ -152,7 +152,7 @@ class Summary(Printable):
             return None
         kept, names = self._fit.solution.kept, self._names
         with np.errstate(all="ignore"):
-            scaled = Covariance(self._covariance.bread[kept] / self._table[kept, 1:2], self._covariance.meat)
+            scaled = replace(self._covariance, bread=self._covariance.bread[kept] / self._table[kept, 1:2])
         return pd.DataFrame(scaled.matrix(), names, names)
 
     def page(self) -> Page:

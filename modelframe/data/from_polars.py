@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from ..arrays import Integers, code_type
@@ -32,12 +33,14 @@ def _from_strings(column: pl.Series) -> Factorized:
 def _from_categorical(column: Any) -> Factorized:
     """Columns share their categories, so only the stretch that this one reaches is taken."""
     physical = column.to_physical()
-    low, high = physical.min() or 0, -1 if column.null_count() == len(column) else physical.max()
+    present = physical.drop_nulls().to_numpy()
+    low, high = (int(present.min()), int(present.max())) if len(present) else (0, -1)
     return _codes(physical, low, high - low + 1), column.dtype.categories.to_series()[low : high + 1].to_list()
 
 
 def _codes(physical: pl.Series, low: int, count: int) -> Integers:
     if physical.has_nulls():
         physical = physical.cast(pl.Int32).fill_null(low - 1)
-    codes: Integers = (physical - low if low else physical).to_numpy().astype(code_type(count))
-    return codes
+    codes: Integers = physical.to_numpy().astype(code_type(count))
+    # Narrowing wraps round, and so does this, which leaves the difference right.
+    return np.subtract(codes, np.array(low).astype(codes.dtype), out=codes) if low else codes

@@ -13,6 +13,9 @@ import pandas as pd
 from ...errors import DataError
 from .text import listed
 
+_COPIES_ON_WRITE = not pd.__version__.startswith("2.")
+_CHEAP_TO_COPY = 10**6
+
 
 @dataclass(frozen=True, eq=False)
 class Table(Mapping[str, Any]):
@@ -44,17 +47,17 @@ class Table(Mapping[str, Any]):
 
 
 def as_table(data: Any, detach: bool = False) -> Table:
-    """With `detach`, columns that the user adds, drops or replaces later are not seen."""
+    """With `detach`, columns that the user adds, drops or replaces later are not seen; nor, if it is small, edits."""
     if isinstance(data, Table):
         return data
     if isinstance(data, pd.DataFrame):
-        frame = data.copy(deep=False) if detach else data
+        frame = data.copy(deep=not _COPIES_ON_WRITE and data.size <= _CHEAP_TO_COPY) if detach else data
         names = listed(frame.columns)
         # Not frame[name]: the Series that it builds costs more than all else that a small fit does with a column.
         fetch: Any = frame._get_column_array
         return _table(fetch, names, range(len(names)), len(frame), frame.index.view() if detach else frame.index)
     if isinstance(data, Mapping):
-        return _table(dict(data).__getitem__, list(data), data)
+        return _table((_detached(data) if detach else dict(data)).__getitem__, list(data), data)
     if isinstance(data, np.ndarray) and data.dtype.names:
         return _table(data.__getitem__, list(data.dtype.names), data.dtype.names, len(data))
     if isinstance(data, pd.Series):
@@ -62,6 +65,12 @@ def as_table(data: Any, detach: bool = False) -> Table:
     if is_dask(data):
         raise DataError("Dask data suit lm, predict and Design.matrix; for a lazy matrix, use the design of a fit")
     return _foreign_table(data)
+
+
+def _detached(data: Mapping[Any, Any]) -> dict[Any, Any]:
+    editable = {key: one for key, one in data.items() if isinstance(one, np.ndarray | pd.Series | list)}
+    is_small = sum(getattr(one, "size", None) or len(one) for one in editable.values()) <= _CHEAP_TO_COPY
+    return {**data, **{key: one.copy() for key, one in editable.items()}} if is_small else dict(data)
 
 
 def is_table(data: Any) -> bool:

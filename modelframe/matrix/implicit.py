@@ -191,7 +191,9 @@ def multiplier(plan: Plan, vectors: Floats, rows: int) -> tuple[Callable[[Block]
 
     implicit = Implicit(plan, prefer_dense)
     multiply = implicit.multiplier(vectors)
-    return (lambda block: multiply(implicit.read(block))), min(implicit.block_rows, dense_rows(count))
+    return (lambda block: multiply(implicit.read(block))), dense_rows(
+        implicit.plain.width + len(implicit.panels) + count
+    )
 
 
 def map_product(plan: Plan, frame: Frame, vectors: Floats) -> Floats:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
-from scipy.sparse import csc_array
+from scipy.sparse import csc_array, csr_array
 
-from ..arrays import Floats, Integers, look_up, require_memory
+from ..arrays import Floats, Integers, code_type, require_memory
 from ..contrasts import Coding
 from ..parallel import map_threads
 from .frame import Block, Frame
@@ -63,13 +63,14 @@ def _pattern(block: Block, factors: tuple[int, ...], coding: Coding | None) -> _
         require_memory(4 * np.diff(table.indptr)[cells].sum(), "the sparse matrix")
         columns = table[cells].tocsc()
         return _Pattern(np.diff(columns.indptr), columns.indices, columns.data)
-    # One factor's codes are in the order of its dummies already, if the baseline comes first.
-    is_sorted = coding.rows[0] + coding.width == coding.levels
-    keys = cells if is_sorted else look_up(coding.slots, cells)
-    order = np.argsort(keys, kind="stable")  # A radix sort, for narrow integers.
-    firsts = np.arange(coding.width + 1, dtype=keys.dtype) + (int(coding.rows[0]) if is_sorted else 0)
-    bounds = np.searchsorted(keys, firsts, sorter=order)
-    return _Pattern(np.diff(bounds), order[bounds[0] :])
+    # Transposing a matrix with one entry a row sorts the rows by cell, in a single counting pass.
+    kind = code_type(max(block.size, coding.levels, 2**16))
+    entries = np.ones(block.size, np.int8), cells.astype(kind), np.arange(block.size + 1, dtype=kind)
+    by_cell = csr_array(entries, shape=(block.size, coding.levels)).tocsc()
+    if coding.rows[0] + coding.width < coding.levels:  # Some baseline cell does not come first.
+        by_cell = by_cell[:, coding.rows]
+    bounds = by_cell.indptr[-coding.width - 1 :]
+    return _Pattern(np.diff(bounds), by_cell.indices[bounds[0] :])
 
 
 def _write_values(pattern: _Pattern, product: Floats | None, out: Floats) -> bool:

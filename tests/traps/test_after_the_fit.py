@@ -134,3 +134,15 @@ def test_a_level_is_one_whether_a_partition_holds_integers_or_floats(near):
 def test_a_request_that_would_be_misread_is_refused(near, action, cause):
     with pytest.raises(wk.WilkinsonError, match=cause):
         action(wk.lm("y ~ x + g", near))
+
+
+@pytest.mark.parametrize("as_mapping", [False, True])
+def test_editing_a_column_that_the_fit_has_not_yet_read_changes_nothing(near, as_mapping):
+    want = wk.lm("y ~ x + z", near).coefficients
+    data = {name: near[name].to_numpy(copy=True) for name in "yxz"} if as_mapping else near
+    fit = wk.lm("y ~ x", data)
+    if as_mapping:
+        data["z"][:5] = 0
+    else:
+        data.loc[:4, "z"] = 0
+    assert_allclose(wk.update(fit, ". ~ . + z").coefficients, want)

@@ -85,13 +85,14 @@ def _lm(comparisons: list[Comparison]) -> Iterator[Verdict]:
 
 def _inputs(comparisons: list[Comparison]) -> Iterator[Verdict]:
     seconds = _ours(comparisons, "seconds")
-    ratios = [
-        (task.operation, value / base)
-        for task, value in seconds.items()
-        if (task.input_kind, task.rows) == ("polars", MILLION)
-        and (base := seconds.get(replace(task, input_kind=DEFAULT_INPUT)))
-    ]
-    yield from _at_most("Polars time over pandas time, a million rows", 1.25, ratios)
+    for kind, factors in (("polars", "Categorical"), ("polars-enum", "Enum")):
+        ratios = [
+            (task.operation, value / base)
+            for task, value in seconds.items()
+            if (task.input_kind, task.rows) == (kind, MILLION)
+            and (base := seconds.get(replace(task, input_kind=DEFAULT_INPUT)))
+        ]
+        yield from _at_most(f"Polars with {factors} factors over pandas, a million rows", 1.25, ratios)
 
 
 def _after(comparisons: list[Comparison]) -> Iterator[Verdict]:
