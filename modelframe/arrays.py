@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from ..errors import LimitError
@@ -41,3 +42,13 @@ def look_up(table: AnyArray, codes: Integers) -> AnyArray:
 def times(first: Floats | None, second: Floats | None) -> Floats | None:
     """A product in which None stands for a column of ones."""
     return second if first is None else first if second is None else first * second
+
+
+def side_by_side(columns: list[Floats]) -> Floats | None:
+    """The columns as one matrix without copying, if they are evenly spaced in one allocation, as a fit's copies are."""
+    if len(columns) < 2 or columns[0].base is None or any(one.base is not columns[0].base for one in columns):
+        return None
+    gaps = set(np.diff([one.ctypes.data for one in columns]).tolist())
+    if len(gaps) > 1 or min(gaps) < columns[0].nbytes or not all(one.flags.c_contiguous for one in columns):
+        return None
+    return as_strided(columns[0], (len(columns[0]), len(columns)), (columns[0].itemsize, *gaps), writeable=False)

@@ -68,7 +68,13 @@ def take_sample(evaluator: Evaluator, variables: Sequence[Variable], selection: 
     """None if a partition cannot yet tell which rows it keeps."""
     scope = evaluator.scope
     if scope.copies and (scope.table.size or 0) > BLOCK_ROWS // 16:
-        scope.copy_ahead(node for variable in variables for node in walk(variable.node) if isinstance(node, Name))
+        # The response comes first among the variables, but last in [X y].
+        scope.copy_ahead(
+            node
+            for variable in (*variables[1:], *variables[:1])
+            for node in walk(variable.node)
+            if isinstance(node, Name)
+        )
     results = [evaluator.variable(variable) for variable in variables]
     options = {
         name: evaluate_option(evaluator, getattr(selection, name), name) for name in ("weights", "offset", "subset")

@@ -14,6 +14,7 @@ from ...modelframe.arrays import Floats, Integers, code_type, require_memory
 from ...modelframe.levels import codes_present, positions
 from ...modelframe.matrix.cells import CellSums, sums_by_group
 from ...modelframe.matrix.implicit import multiplier
+from ...modelframe.parallel import each_block
 from ...modelframe.request import RowOption, as_option
 from ...modelframe.values import as_factor
 from ..backends.cross_products import auto
@@ -36,13 +37,19 @@ def meat(fit: Fit, kind: str) -> Floats:
     plan, has_intercept = fit.blueprint.plan, fit.blueprint.model.intercept
 
     def reduce(part: Part) -> Reduction:
-        weights = estimate.weighted_residuals(part) * (1 / unit)
-        weights *= weights
-        if power:
-            if (leverages := estimate.leverages(part)).max(initial=0) == 1:
-                raise ModelError(f"{kind} is undefined, because a row has a leverage of 1; use HC1")
-            weights /= (1 - leverages) ** (2 * power)
-        weights = weights if part.weights is None else weights * part.weights
+        residuals, given = estimate.weighted_residuals(part), part.weights
+        leverages = estimate.leverages(part) if power else None
+        if leverages is not None and leverages.max(initial=0) == 1:
+            raise ModelError(f"{kind} is undefined, because a row has a leverage of 1; use HC1")
+        weights = np.empty(len(residuals))
+
+        def weigh(rows: slice) -> None:
+            scale = 1 / unit if leverages is None else (1 - leverages[rows]) ** -power / unit
+            np.square(np.multiply(residuals[rows], scale, out=weights[rows]), out=weights[rows])
+            if given is not None:
+                weights[rows] *= given[rows]
+
+        each_block(weigh, len(weights), 2)
         frame = replace(part.frame, responses=[], offset=None, weights=part.frame.all_rows(weights))
         return Reduction.of(plan, frame, has_intercept, auto)
 

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..arrays import Floats, Integers, look_up, times
+from ..arrays import Floats, Integers, look_up, side_by_side, times
 from ..parallel import each_block
 from .cells import CellSums
 from .dense import dense_block, dense_rows
@@ -56,6 +56,9 @@ class Implicit:
         self.plain = plan.packed(plain)
         self.plain_columns = np.array([column for strip in plain for column in strip.columns], dtype=np.intp)
         self.plain_features = [(strip.product, strip.centre) for strip in plain] if self.panels else []
+        self.raw_numbers = [
+            one.product[0] for one in plain if len(one.product) == 1 and not (one.factors or one.centre)
+        ]
         self.sizes = {panel.group: plan.cell_count(panel.group) for panel in self.panels}
 
     @property
@@ -63,7 +66,9 @@ class Implicit:
         return dense_rows(self.plain.width + len(self.panels))
 
     def read(self, block: Block, scale: Floats | None = None) -> Reading:
-        plain = dense_block(self.plain, block, scale)
+        is_raw = scale is None and len(self.raw_numbers) == self.plain.width
+        plain = side_by_side([block.numbers[number] for number in self.raw_numbers]) if is_raw else None
+        plain = dense_block(self.plain, block, scale) if plain is None else plain
         features: dict[Hashable, Floats | None] = dict(zip(self.plain_features, plain.T, strict=False))
         for panel in self.panels:
             if _feature(panel) not in features:
@@ -80,7 +85,7 @@ class Implicit:
 
         def multiply(reading: Reading) -> Floats:
             # Transposed, so that each column of the result is contiguous, as in everything else.
-            total: Floats = np.dot(plain.T, reading.plain.T).T
+            total: Floats = (plain.T @ reading.plain.T).T
             for panel, effect in zip(self.panels, effects, strict=True):
                 cells, feature = reading.cells[panel.group, panel.group].cells, reading.features[_feature(panel)]
                 for column, by_cell in zip(total.T, effect, strict=True):
@@ -91,7 +96,13 @@ class Implicit:
         return multiply
 
     def transposed_sums(self, reading: Reading, vectors: Floats) -> Sums:
-        sums = [np.dot(reading.plain.T, vectors)]
+        # np.dot copies columns that are spaced apart, and with so small a result matmul would hold the GIL.
+        is_spaced = not reading.plain.flags.f_contiguous
+        sums = [
+            np.array([np.dot(one, vectors) for one in reading.plain.T])
+            if is_spaced
+            else np.dot(reading.plain.T, vectors)
+        ]
         for panel in self.panels:
             by_cell, feature = reading.cells[panel.group, panel.group], reading.features[_feature(panel)]
             sums.append(np.array([by_cell(times(vector, feature)) for vector in vectors.T]).T)

@@ -19,7 +19,7 @@ HUGE_FORMULAS = {
     "calls": ("abs(" * 10_000 + "x1" + ")" * 10_000, "200"),
     "signs": ("I(" + "-" * 10_000 + "x1)", "200"),
     "powers": ("I(" + "x1^" * 10_000 + "1)", "200"),
-    "tokens": ("x1+" * 300_000 + "x1", "50,000"),
+    "tokens": ("x1+" * 300_000 + "x1", "200,000"),
     "characters": ("x1 + " * 200_001 + "x1", "1,000,000"),
     "polynomial": ("poly(x1, 1e9)", "degree"),
     "raw polynomial": ("poly(x1, 1e9, raw = TRUE)", "degree"),
