@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from ..modelframe.parallel import fold_blocks
 from .linalg import norms, stacked, triangle
 
 Result = TypeVar("Result")
+RowScales: TypeAlias = Callable[[slice], Floats] | None
+"""What to multiply some rows by, in place of the roots of their weights."""
 
 _SAMPLE = 9
 
@@ -51,8 +53,8 @@ class Problem:
     3 3 2
     """
 
-    def __init__(self, plan: Plan, frame: Frame, has_intercept: bool) -> None:
-        self._frame = frame
+    def __init__(self, plan: Plan, frame: Frame, has_intercept: bool, scales: RowScales = None) -> None:
+        self._frame, self._scales = frame, scales
         self.rows, self.predictors = frame.size, plan.width
         whole = with_responses(plan, frame, ones=not has_intercept)
         self.width = whole.width
@@ -96,8 +98,11 @@ class Problem:
         return fold_blocks(lambda rows: work(self._dense(rows)), merge, self.rows, self.width, step)
 
     def _dense(self, rows: slice) -> Floats:
+        return dense_block(self._plan, *self._scaled_block(rows))
+
+    def _scaled_block(self, rows: slice) -> tuple[Block, Floats | None]:
         block = response_block(self._frame, rows)
-        return dense_block(self._plan, block, block.root_weights)
+        return block, self._scales(rows) if self._scales else block.root_weights
 
     @cached_property
     def _implicit(self) -> Implicit:
@@ -122,13 +127,8 @@ class Problem:
     def _fold_readings(
         self, work: Callable[[Reading], Result], merge: Callable[[Result, Result], Result], step: int
     ) -> Result:
-        implicit = self._implicit
-
-        def read(rows: slice) -> Result:
-            block = response_block(self._frame, rows)
-            return work(implicit.read(block, block.root_weights))
-
-        return fold_blocks(read, merge, self.rows, self.width, step)
+        read = self._implicit.read
+        return fold_blocks(lambda rows: work(read(*self._scaled_block(rows))), merge, self.rows, self.width, step)
 
     def cross_products(self) -> Floats:
         """The columns' inner products, from sums within cells and without building the columns."""

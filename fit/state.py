@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -15,10 +16,12 @@ from ..grammar.tree import Call
 from ..modelframe.arrays import Floats
 from ..modelframe.blueprint import Blueprint
 from ..modelframe.design import Design
-from ..modelframe.matrix.implicit import map_product
+from ..modelframe.matrix.frame import Frame
+from ..modelframe.matrix.implicit import map_product, multiplier
 from ..modelframe.matrix.lengths import squared_lengths
+from ..modelframe.parallel import join_blocks
 from ..modelframe.request import Request, remembered
-from .problem import Backend, with_responses
+from .problem import Backend, response_block, with_responses
 from .rows import Layout, Part, Rows
 from .solve.refinement import exact_residuals
 from .solve.solution import Solution
@@ -47,18 +50,22 @@ class Estimate:
         return fitted
 
     def residuals(self, part: Part) -> Floats:
-        solution, frame = self.solution, part.frame
         if "residuals" not in part.memo:
-            if solution.corrections is not None:
-                found = exact_residuals(self.blueprint.plan, frame, (solution.coefficients, solution.corrections))
-            else:
-                vectors = np.concatenate([-solution.coefficients, np.eye(len(frame.responses))])
-                whole = replace(frame, numbers=frame.numbers + frame.responses)
-                found = map_product(with_responses(self.blueprint.plan, frame), whole, vectors)
-                if frame.offset is not None:
-                    found -= frame.kept_rows(frame.offset)[:, None]
-            part.memo["residuals"] = found if solution.df_residual or frame.weights is not None else 0 * abs(found)
+            work, step = self.residuals_by_block(part.frame)
+            shape = part.frame.size, len(part.frame.responses)
+            part.memo["residuals"] = join_blocks(work, shape, self.blueprint.width, step)
         return part.memo["residuals"]
+
+    def residuals_by_block(self, frame: Frame) -> tuple[Callable[[slice], Floats], int]:
+        """A function from rows to their residuals, and the rows that suit it."""
+        solution, plan = self.solution, self.blueprint.plan
+        if not solution.df_residual and frame.weights is None:
+            return np.zeros((frame.size, len(frame.responses))).__getitem__, frame.size
+        if solution.corrections is not None:
+            return exact_residuals(plan, frame, (solution.coefficients, solution.corrections))
+        vectors = np.concatenate([-solution.coefficients, np.eye(len(frame.responses))])
+        multiply, step = multiplier(with_responses(plan, frame), vectors, frame.size)
+        return (lambda rows: multiply(response_block(frame, rows))), step
 
     def weighted_residuals(self, part: Part) -> Floats:
         residuals, weights = self.residuals(part)[:, 0], part.weights

@@ -44,11 +44,13 @@ def times(first: Floats | None, second: Floats | None) -> Floats | None:
     return second if first is None else first if second is None else first * second
 
 
-def side_by_side(columns: list[Floats]) -> Floats | None:
+def side_by_side(columns: list[AnyArray]) -> Floats | None:
     """The columns as one matrix without copying, if they are evenly spaced in one allocation, as a fit's copies are."""
     if len(columns) < 2 or columns[0].base is None or any(one.base is not columns[0].base for one in columns):
         return None
+    if not all(one.dtype == np.float64 and one.flags.c_contiguous for one in columns):
+        return None
     gaps = set(np.diff([one.ctypes.data for one in columns]).tolist())
-    if len(gaps) > 1 or min(gaps) < columns[0].nbytes or not all(one.flags.c_contiguous for one in columns):
+    if len(gaps) > 1 or min(gaps) < columns[0].nbytes:
         return None
     return as_strided(columns[0], (len(columns[0]), len(columns)), (columns[0].itemsize, *gaps), writeable=False)

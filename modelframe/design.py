@@ -157,7 +157,7 @@ class ModelMatrix:
         def own(column: AnyArray) -> Floats:
             return frame.kept_rows(column).astype(np.float64, copy=frame.kept is None)
 
-        matrix = _built(design.blueprint, frame, design.blueprint.gaps(sample) if sample.gaps else [], sparse)
+        matrix = _built(design.blueprint, frame, design.blueprint.gaps(sample) if sample.keeps_gaps else [], sparse)
         responses = list(map(own, frame.responses))
         y = np.array(responses).T if len(responses) > 1 else next(iter(responses), None)
         weights, offset = (None if column is None else own(column) for column in (frame.weights, frame.offset))

@@ -17,6 +17,8 @@ from typing import TypeVar
 import numpy as np
 from threadpoolctl import LibController, ThreadpoolController
 
+from .arrays import Floats
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -25,6 +27,7 @@ BLOCK_ROWS = 2**17
 
 _WORTH_THREADS = 2**19  # Numbers touched. Below this, starting threads costs more than it saves.
 _RUNS = 16
+_GRAIN = 512  # Long blocks hold a multiple of this, so that their columns stay aligned for vector instructions.
 
 _allowance: ContextVar[int | None] = ContextVar("threads", default=None)
 
@@ -131,6 +134,15 @@ def each_block(work: Callable[[slice], object], rows: int, width: int, step: int
     fold_blocks(work, lambda first, second: None, rows, width, step)
 
 
+def join_blocks(work: Callable[[slice], Floats], shape: tuple[int, ...], width: int, step: int = BLOCK_ROWS) -> Floats:
+    """What `work` gives for each block of rows, as one array of this shape."""
+    if shape[0] <= step:
+        return work(slice(0, shape[0]))
+    out = np.empty(shape, order="F")
+    each_block(lambda rows: np.copyto(out[rows], work(rows)), shape[0], width, step)
+    return out
+
+
 def fold_blocks(
     work: Callable[[slice], Result],
     merge: Callable[[Result, Result], Result],
@@ -141,6 +153,9 @@ def fold_blocks(
     """Merge `work` over blocks of rows, in order. Without rows there is one empty block."""
     if rows <= step:
         return work(slice(0, rows))
-    blocks = split(rows, step)
+    grain = _GRAIN if step >= 8 * _GRAIN else 1
+    blocks = [
+        slice(part.start * grain, min(part.stop * grain, rows)) for part in split(-(-rows // grain), step // grain)
+    ]
     runs = [blocks[run] for run in split(len(blocks), -(-len(blocks) // _RUNS))]
     return reduce(merge, map_threads(lambda run: reduce(merge, map(work, run)), runs, rows * width))

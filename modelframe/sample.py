@@ -42,6 +42,8 @@ class Sample:
     """The rows that `subset` leaves."""
     gaps: Mapping[str, Mask]
     """Where each variable that has missing values has them."""
+    keeps_gaps: bool
+    """Whether some kept rows may have missing values, as under na_action="pass"."""
 
     @property
     def count(self) -> int:
@@ -105,7 +107,8 @@ def take_sample(evaluator: Evaluator, variables: Sequence[Variable], selection: 
     offsets += [_numbers(given["offset"], "offset")] if "offset" in given else []
     offset = reduce(np.add, offsets) if offsets else None
     positions = None if kept is None else np.flatnonzero(kept)
-    return Sample(scope, values, given, weights, offset, size, positions, chosen, gaps)
+    keeps_gaps = bool(gaps) and selection.na_action == "pass"
+    return Sample(scope, values, given, weights, offset, size, positions, chosen, gaps, keeps_gaps)
 
 
 def evaluate_option(evaluator: Evaluator, option: Variable | Any, name: str) -> Value | Awaited | None:

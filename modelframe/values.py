@@ -145,7 +145,7 @@ def recode(codes: Integers, targets: list[int]) -> Integers:
     table = np.array([*targets, -1], code_type(max(targets)))
     if codes.itemsize == table.itemsize == 1 and codes.size > 4096:
         # NumPy would first widen every code to eight bytes.
-        return np.frombuffer(codes.tobytes().translate(table.tobytes().ljust(256, b"\xff")[:256]), np.int8)
+        return np.frombuffer(bytearray(codes.data).translate(table.tobytes().ljust(256, b"\xff")[:256]), np.int8)
     return np.asarray(look_up(table, codes))
 
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from ...modelframe.arrays import Floats
 from ...modelframe.matrix.implicit import map_product
-from ...modelframe.parallel import each_block
+from ...modelframe.parallel import join_blocks
 from ..linalg import norms
 from ..rows import Layout, Part
 from ..solve.solution import Solution
@@ -36,14 +36,12 @@ class Influence:
 
     def in_blocks(self, measure: Callable[[Influence], Floats]) -> Floats:
         """The measures' many temporaries then stay in cache."""
-        out = np.empty(len(self.leverages))
 
-        def write(rows: slice) -> None:
-            out[rows] = measure(Influence(self.solution, self.leverages[rows], self.residuals[rows]))
+        def work(rows: slice) -> Floats:
+            return measure(Influence(self.solution, self.leverages[rows], self.residuals[rows]))
 
         with np.errstate(all="ignore"):
-            each_block(write, len(out), 2)
-        return out
+            return join_blocks(work, self.leverages.shape, 2)
 
     @property
     def slack(self) -> Floats:

@@ -14,7 +14,6 @@ from ...modelframe.arrays import Floats, Integers, code_type, require_memory
 from ...modelframe.levels import codes_present, positions
 from ...modelframe.matrix.cells import CellSums, sums_by_group
 from ...modelframe.matrix.implicit import multiplier
-from ...modelframe.parallel import each_block
 from ...modelframe.request import RowOption, as_option
 from ...modelframe.values import as_factor
 from ..backends.cross_products import auto
@@ -37,21 +36,17 @@ def meat(fit: Fit, kind: str) -> Floats:
     plan, has_intercept = fit.blueprint.plan, fit.blueprint.model.intercept
 
     def reduce(part: Part) -> Reduction:
-        residuals, given = estimate.weighted_residuals(part), part.weights
         leverages = estimate.leverages(part) if power else None
         if leverages is not None and leverages.max(initial=0) == 1:
             raise ModelError(f"{kind} is undefined, because a row has a leverage of 1; use HC1")
-        weights = np.empty(len(residuals))
+        # Each block's residuals are computed as it is reduced, so that the rows are fetched from memory once.
+        (residuals, _), weights = estimate.residuals_by_block(part.frame), part.weights
 
-        def weigh(rows: slice) -> None:
-            scale = 1 / unit if leverages is None else (1 - leverages[rows]) ** -power / unit
-            np.square(np.multiply(residuals[rows], scale, out=weights[rows]), out=weights[rows])
-            if given is not None:
-                weights[rows] *= given[rows]
+        def scales(rows: slice) -> Floats:
+            scaled = residuals(rows)[:, 0] / (unit if leverages is None else unit * (1 - leverages[rows]) ** power)
+            return scaled if weights is None else scaled * weights[rows]
 
-        each_block(weigh, len(weights), 2)
-        frame = replace(part.frame, responses=[], offset=None, weights=part.frame.all_rows(weights))
-        return Reduction.of(plan, frame, has_intercept, auto)
+        return Reduction.of(plan, replace(part.frame, responses=[], offset=None), has_intercept, auto, scales)
 
     reduction = fit.rows("a robust covariance").reduce(reduce, Reduction.merge)
     root = reduction.uncentred(reduction.small)[:, : plan.width] @ fit.solution.whitener

@@ -14,7 +14,7 @@ from ...modelframe.matrix.frame import Frame
 from ...modelframe.matrix.plan import Plan
 from ...modelframe.parallel import serial_blas
 from ..linalg import norms, stacked
-from ..problem import Backend, Problem
+from ..problem import Backend, Problem, RowScales
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +32,10 @@ class Reduction:
     """How many leading columns need no test for aliasing."""
 
     @classmethod
-    def of(cls, plan: Plan, frame: Frame, has_intercept: bool, backend: Backend) -> Reduction:
+    def of(cls, plan: Plan, frame: Frame, has_intercept: bool, backend: Backend, scales: RowScales = None) -> Reduction:
         # Only a very wide factorization gains from BLAS's own threads. An overflow is reported by whoever solves.
         with serial_blas() if frame.size > 1000 and plan.width < 2000 else nullcontext(), np.errstate(all="ignore"):
-            problem = Problem(plan, frame, has_intercept)
+            problem = Problem(plan, frame, has_intercept, scales)
             small = _checked(backend(problem), problem.width) if frame.size else np.zeros((0, problem.width))
         count, weight = frame.size, float(frame.size)
         if frame.weights is not None:

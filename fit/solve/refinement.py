@@ -17,7 +17,7 @@ from ...modelframe.arrays import Floats
 from ...modelframe.matrix.dense import dense_block, dense_rows
 from ...modelframe.matrix.frame import Frame
 from ...modelframe.matrix.plan import Plan
-from ...modelframe.parallel import each_block, fold_blocks
+from ...modelframe.parallel import fold_blocks
 from ..linalg import EPSILON, amplification, back_solve, norms
 from ..problem import response_block, with_responses
 from .exact import Pair, Pieces, add, times, two_sum
@@ -80,11 +80,10 @@ def merge_misfits(first: Misfit, second: Misfit) -> Misfit:
     return add(first[0], second[0]), np.hypot(first[1], second[1])
 
 
-def exact_residuals(plan: Plan, frame: Frame, coefficients: Pair) -> Floats:
+def exact_residuals(plan: Plan, frame: Frame, coefficients: Pair) -> tuple[Callable[[slice], Floats], int]:
+    """A function from rows to their residuals, and the rows that suit it."""
     residuals_of, step = _exact_residuals(plan, frame, coefficients)
-    out = np.empty((frame.size, len(frame.responses)))
-    each_block(lambda rows: np.copyto(out[rows], residuals_of(rows)[1][0]), frame.size, plan.width, step)
-    return out
+    return (lambda rows: residuals_of(rows)[1][0]), step
 
 
 def _exact_residuals(

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable
+from itertools import count
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -73,11 +75,11 @@ def _by_key(keys: Integers) -> tuple[Integers, Integers]:
 
 def _by_value(cells: list[Any]) -> Factorized:
     # A dictionary, because pandas compares strings only as far as their first NUL.
+    numbers: dict[Any, int] = defaultdict(count().__next__)
     try:
-        numbers = {cell: number for number, cell in enumerate(dict.fromkeys(cells))}
+        codes = np.fromiter(map(numbers.__getitem__, cells), code_type(len(cells)), len(cells))
     except TypeError:  # Unhashable cells are not text; the caller says what they are.
         return np.arange(len(cells)), cells
-    codes = np.fromiter(map(numbers.__getitem__, cells), code_type(len(numbers)), len(cells))
     return codes, [cell if isinstance(cell, str) or pd.isna(cell) is not True else None for cell in numbers]
 
 

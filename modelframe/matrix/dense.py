@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
 
 import numpy as np
 
-from ..arrays import Floats, Integers, look_up, times
+from ..arrays import Floats, Integers, code_type, look_up
 from ..contrasts import Coding
 from ..parallel import BLOCK_ROWS, each_block, map_threads, split
 from .frame import Block, Frame
@@ -44,8 +47,47 @@ def dense_block(plan: Plan, block: Block, scale: Floats | None = None) -> Floats
     """With `scale`, each row is multiplied by its entry."""
     has_wide_strip = any(len(strip.columns) >= _MANY_DUMMIES for strip in plan.strips)
     out = (np.zeros if has_wide_strip else np.empty)((block.size, plan.width), order="F")
-    _write(plan.strips, block, out, 0, scale)
-    return out
+    _write(plan.strips, block, out, 0)
+    return out if scale is None else np.multiply(out, scale[:, None], out=out)
+
+
+def dense_writer(plan: Plan) -> Callable[[Block, Floats | None], Floats]:
+    """`dense_block` for many blocks, whose results must not be written to.
+
+    Every NumPy call is a chance for threads to collide on the GIL. So where a block has its numbers as one matrix,
+    the longest run of them takes a single call; or none, if it is all that is asked for.
+    """
+    runs = (list(run) for shift, run in groupby(plan.strips, _shift) if shift is not None)
+    if len(run := max(runs, key=len, default=[])) < 2:
+        return partial(dense_block, plan)
+    start, stop, first = run[0].columns[0], run[-1].columns[0] + 1, run[0].product[0]
+    others = replace(plan, strips=tuple(strip for strip in plan.strips if not start <= strip.columns[0] < stop))
+    centres = np.array([strip.centre for strip in run]) if any(strip.centre for strip in run) else None
+
+    def write(block: Block, scale: Floats | None) -> Floats:
+        stack = block.stack() if block.stack else None
+        if stack is None or stack.shape[1] < first + len(run):
+            return dense_block(plan, block, scale)
+        numbers = stack[:, first : first + len(run)]
+        if not others.strips and centres is None and scale is None:
+            return numbers
+        out = dense_block(others, block)
+        own = out[:, start:stop]
+        if centres is not None:
+            numbers = np.subtract(numbers, centres, out=own)
+        if scale is not None:
+            for source, target in ((out[:, :start],) * 2, (numbers, own), (out[:, stop:],) * 2):
+                np.multiply(source, scale[:, None], out=target)
+        elif numbers is not own:
+            own[:] = numbers
+        return out
+
+    return write
+
+
+def _shift(strip: Strip) -> int | None:
+    """How far a strip that is just one number lies from that number's own position."""
+    return strip.columns[0] - strip.product[0] if len(strip.product) == 1 and not strip.factors else None
 
 
 def dense_rows(width: int) -> int:
@@ -53,19 +95,16 @@ def dense_rows(width: int) -> int:
     return max(2048 if width > 2048 else 8192, min(BLOCK_ROWS, 3 * 2**18 // max(width, 1)))
 
 
-def _write(strips: Sequence[Strip], block: Block, out: Floats, start: int, scale: Floats | None = None) -> None:
+def _write(strips: Sequence[Strip], block: Block, out: Floats, start: int) -> None:
     """Fill the rows of `out` from `start`. The columns of wide strips must be zero already."""
     columns = out[start : start + block.size].T
     for strip in strips:
-        product, coding = block.product(strip), strip.coding
-        if coding is None and product is not None and scale is not None:
-            np.multiply(product, scale, out=columns[strip.columns[0]])
+        if (coding := strip.coding) is None:
+            column = columns[strip.columns[0]]
+            if (product := block.product(strip, out=column)) is not column:
+                column[:] = 1.0 if product is None else product
             continue
-        product = times(product, scale)
-        if coding is None:
-            columns[strip.columns[0]] = 1.0 if product is None else product
-            continue
-        cells = block.cells(strip.factors)
+        product, cells = block.product(strip), block.cells(strip.factors)
         if max(block.size, coding.levels) * coding.width <= _FEW_ENTRIES:
             entries = coding.matrix.T.take(cells, axis=1)
             if product is not None:
@@ -88,11 +127,16 @@ def _look_up(strip: Strip, coding: Coding, cells: Integers, product: Floats | No
 
 
 def _compare(strip: Strip, coding: Coding, cells: Integers, product: Floats | None, columns: Floats) -> None:
-    for position, cell in zip(strip.columns, coding.rows.tolist(), strict=True):
-        if product is None:
-            np.copyto(columns[position], cells == cell)
-        else:  # Masking the bits is quicker than multiplying, and never gives -0.0.
-            np.bitwise_and(-(cells == cell).view(np.int8), product.view(np.int64), out=columns[position].view(np.int64))
+    at, dummies = (
+        as_index(strip.columns),
+        (cells == coding.rows.astype(code_type(coding.levels))[:, None]).view(np.int8),
+    )
+    if product is None:
+        columns[at] = dummies
+        return
+    # Masking the bits is quicker than multiplying, and never gives -0.0.
+    for position, mask in zip(strip.columns, np.negative(dummies, out=dummies), strict=True):
+        np.bitwise_and(mask, product.view(np.int64), out=columns[position].view(np.int64))
 
 
 def _scatter(strip: Strip, coding: Coding, cells: Integers, product: Floats | None, out: Floats, start: int) -> None:

@@ -6,11 +6,14 @@ Dropped rows are skipped block by block, so no variable is ever copied just to l
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
+from operator import itemgetter, methodcaller
 
 import numpy as np
 
-from ..arrays import AnyArray, Floats, Integers, code_type
+from ..arrays import AnyArray, Floats, Integers, code_type, side_by_side
 from .plan import Strip
 
 
@@ -23,6 +26,8 @@ class Block:
     responses: list[Floats] = field(default_factory=list)
     weights: Floats | None = None
     offset: Floats | None = None
+    stack: Callable[[], Floats | None] | None = None
+    """Finds the numbers, and then perhaps the responses, as one matrix, if they lie so in memory."""
     _cells: dict[tuple[int, ...], Integers] = field(default_factory=dict)
 
     @property
@@ -39,17 +44,17 @@ class Block:
             self._cells[factors] = np.add(cells, self.cells(factors[:-1]), out=cells)
         return self._cells[factors]
 
-    def product(self, strip: Strip) -> Floats | None:
-        """The strip's numbers, or None where it has none. The result may be the data's own array."""
+    def product(self, strip: Strip, out: Floats | None = None) -> Floats | None:
+        """The strip's numbers, or None where it has none. The result may be the data's own array, and not `out`."""
         if not strip.product:
             return None
         product = self.numbers[strip.product[0]]
         for number in strip.product[1:]:
-            product = product * self.numbers[number]
-        return product - strip.centre if strip.centre else product
+            product = np.multiply(product, self.numbers[number], out=out)
+        return np.subtract(product, strip.centre, out=out) if strip.centre else product
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Frame:
     size: int
     """The number of kept rows."""
@@ -63,22 +68,34 @@ class Frame:
 
     def block(self, rows: slice | Integers) -> Block:
         at = rows if self.kept is None else self.kept[rows]
-
-        def pick(array: AnyArray) -> AnyArray:
-            return array[at] if isinstance(at, slice) else array.take(at, mode="wrap")
-
-        def floats(array: AnyArray) -> Floats:
-            return pick(array).astype(np.float64, copy=False)
-
+        is_slice = isinstance(at, slice)
+        pick = itemgetter(at) if is_slice else methodcaller("take", at, mode="wrap")
+        numbers, responses = list(map(pick, self.numbers)), list(map(pick, self.responses))
+        if not self._holds_floats:
+            numbers, responses = ([one.astype(np.float64, copy=False) for one in part] for part in (numbers, responses))
         return Block(
             len(range(self.size)[rows] if isinstance(rows, slice) else rows),
-            list(map(floats, self.numbers)),
+            numbers,
             list(map(pick, self.codes)),
             self.level_counts,
-            list(map(floats, self.responses)),
+            responses,
             None if self.weights is None else pick(self.weights),
             None if self.offset is None else pick(self.offset),
+            (lambda: None if self._stack is None else self._stack[at]) if is_slice else None,
         )
+
+    @cached_property
+    def _holds_floats(self) -> bool:
+        return {column.dtype.char for column in self.numbers + self.responses} <= {"d"}
+
+    @cached_property
+    def _stack(self) -> Floats | None:
+        stack = side_by_side(self.numbers + self.responses) if self.offset is None else None
+        return side_by_side(self.numbers) if stack is None else stack
+
+    def __getstate__(self) -> dict[str, object]:
+        """Without the stack, which a pickle would hold as a second copy."""
+        return {name: value for name, value in vars(self).items() if name != "_stack"}
 
     def kept_rows(self, column: AnyArray) -> AnyArray:
         return column if self.kept is None else column.take(self.kept, mode="wrap")

@@ -13,15 +13,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..arrays import Floats, Integers, look_up, side_by_side, times
-from ..parallel import each_block
+from ..arrays import Floats, Integers, look_up, times
+from ..parallel import join_blocks
 from .cells import CellSums
-from .dense import dense_block, dense_rows
+from .dense import dense_block, dense_rows, dense_writer
 from .frame import Block, Frame
 from .panels import Panel, panels_of
 from .plan import Plan
 
 _RUN = 512
+_BAND = 8
 
 Sums: TypeAlias = list[Floats]
 """What one block adds to a product. Blocks' sums add up entry by entry."""
@@ -56,9 +57,7 @@ class Implicit:
         self.plain = plan.packed(plain)
         self.plain_columns = np.array([column for strip in plain for column in strip.columns], dtype=np.intp)
         self.plain_features = [(strip.product, strip.centre) for strip in plain] if self.panels else []
-        self.raw_numbers = [
-            one.product[0] for one in plain if len(one.product) == 1 and not (one.factors or one.centre)
-        ]
+        self.write_plain = dense_writer(self.plain)
         self.sizes = {panel.group: plan.cell_count(panel.group) for panel in self.panels}
 
     @property
@@ -66,9 +65,7 @@ class Implicit:
         return dense_rows(self.plain.width + len(self.panels))
 
     def read(self, block: Block, scale: Floats | None = None) -> Reading:
-        is_raw = scale is None and len(self.raw_numbers) == self.plain.width
-        plain = side_by_side([block.numbers[number] for number in self.raw_numbers]) if is_raw else None
-        plain = dense_block(self.plain, block, scale) if plain is None else plain
+        plain = self.write_plain(block, scale)
         features: dict[Hashable, Floats | None] = dict(zip(self.plain_features, plain.T, strict=False))
         for panel in self.panels:
             if _feature(panel) not in features:
@@ -143,7 +140,7 @@ class Implicit:
         """X' @ X."""
         found = dict(zip(tallies, sums[1:], strict=True))
         gram = np.zeros((self.plan.width, self.plan.width), order="F")
-        _place(gram, self.plain_columns, self.plain_columns, sums[0])
+        _place(gram, self.plain_columns, self.plain_columns, np.tril(sums[0]) + np.tril(sums[0], -1).T)
         for first, second in combinations_with_replacement(sorted(self.panels, key=lambda panel: panel.group), 2):
             tally = found[_tally(first.group, second.group, _feature(first), _feature(second))]
             if first.group == second.group:
@@ -158,19 +155,21 @@ class Implicit:
 
 
 def _inner_products(columns: Floats) -> Floats:
-    """In short runs of rows that are then added pairwise, which loses fewer digits than one long sum."""
+    """Only the lower triangle is to be read. Short runs of rows are added pairwise, to lose fewer digits."""
     rows, width = columns.shape
     count = rows // _RUN if 0 < width <= 64 else 0
     rest = columns[count * _RUN :]
-    total: Floats = np.dot(rest.T, rest)
-    if count:
-        runs = columns[: count * _RUN].T.reshape(width, count, _RUN)
-        if width <= 6:  # BLAS is slow to get going on so few columns.
-            by_run = np.vecdot(runs[:, None], runs)
-        else:
-            by_run = np.ascontiguousarray(np.matmul(runs.transpose(1, 0, 2), runs.transpose(1, 2, 0)).T)
-        total += by_run.sum(axis=-1)
-    return total
+    if not count:
+        return np.asarray(np.dot(rest.T, rest))
+    runs, by_run = columns[: count * _RUN].T.reshape(width, count, _RUN), np.zeros((count, width, width))
+    # On so few columns, BLAS's general product is up to four times as fast as the symmetric one that NumPy picks for
+    # a matrix with itself. So one triangle is taken in bands that stop short of the last column.
+    for first in range(0, width - 1, _BAND):
+        band = slice(first, min(first + _BAND, width - 1))
+        np.matmul(runs[band].transpose(1, 0, 2), runs[first:].transpose(1, 2, 0), out=by_run[:, band, first:])
+    by_run[:, -1, -1] = np.vecdot(runs[-1], runs[-1])
+    lower: Floats = np.ascontiguousarray(by_run.T).sum(axis=-1)
+    return lower + np.dot(rest.T, rest) if len(rest) else lower
 
 
 def _feature(panel: Panel) -> Hashable:
@@ -210,8 +209,4 @@ def multiplier(plan: Plan, vectors: Floats, rows: int) -> tuple[Callable[[Block]
 def map_product(plan: Plan, frame: Frame, vectors: Floats) -> Floats:
     """X @ vectors."""
     multiply, step = multiplier(plan, vectors, frame.size)
-    if frame.size <= step:
-        return multiply(frame.block(slice(None)))
-    out = np.empty((frame.size, vectors.shape[1]), order="F")
-    each_block(lambda rows: np.copyto(out[rows], multiply(frame.block(rows))), frame.size, plan.width, step)
-    return out
+    return join_blocks(lambda rows: multiply(frame.block(rows)), (frame.size, vectors.shape[1]), plan.width, step)

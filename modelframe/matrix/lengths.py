@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..arrays import Floats, look_up
-from ..parallel import BLOCK_ROWS, each_block
+from ..parallel import BLOCK_ROWS, join_blocks
 from .frame import Block, Frame
 from .implicit import multiplier
 from .panels import panels_of
@@ -18,7 +18,6 @@ _MOST_ENTRIES = 2**24
 
 
 def squared_lengths(plan: Plan, frame: Frame, vectors: Floats) -> Floats:
-    out = np.empty(frame.size)
     by_cell = _by_cell(plan, vectors) if frame.size > BLOCK_ROWS // 8 else None
     if by_cell:
         measure, step = by_cell, BLOCK_ROWS
@@ -28,8 +27,7 @@ def squared_lengths(plan: Plan, frame: Frame, vectors: Floats) -> Floats:
         def measure(block: Block) -> Floats:
             return squared_norms(multiply(block))
 
-    each_block(lambda rows: np.copyto(out[rows], measure(frame.block(rows))), frame.size, plan.width, step)
-    return out
+    return join_blocks(lambda rows: measure(frame.block(rows)), (frame.size,), plan.width, step)
 
 
 def squared_norms(rows: Floats) -> Floats:

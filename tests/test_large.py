@@ -1,0 +1,65 @@
+"""Many rows take other routes than few do: in blocks, by cell, or read in place. Plain NumPy is the judge."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import wilkinson as wk
+
+ROWS = 150_001
+MANY = " + ".join(f"x{number}" for number in range(10))
+MODELS = {
+    "numbers": (f"y ~ {MANY}", {}),
+    "in place": (f"y ~ 0 + {MANY}", {}),
+    "by cell": ("y ~ x0 + x1 + wide", {}),
+    "few dummies": (f"y ~ {MANY} + g", {}),
+    "far from zero": ("y ~ x0 + far + x1 + g", {}),
+    "a run among others": ("y ~ g + count + x0 + x1 + x2 + log(w) + x0:x1 + x2:g", {}),
+    "another order": ("y ~ x2:x0 + x0 + x1 + x2", {}),
+    "weights": (f"y ~ far + {MANY} + g", {"weights": "w"}),
+    "an offset": ("y ~ x0 + x1 + wide + offset(x2)", {}),
+    "missing rows": ("y ~ x0 + x1 + holed + g", {"weights": "w"}),
+}
+
+
+@pytest.fixture(scope="module")
+def frame():
+    rng = np.random.default_rng(11)
+    frame = pd.DataFrame(rng.normal(size=(ROWS, 10)), columns=MANY.split(" + "))
+    return frame.assign(
+        y=frame.sum(axis=1) + rng.normal(size=ROWS) * (1 + abs(frame.x0)),
+        far=rng.normal(50, 2, ROWS),
+        count=rng.integers(0, 9, ROWS),
+        holed=np.where(rng.random(ROWS) < 0.1, np.nan, rng.normal(size=ROWS)),
+        w=rng.uniform(0.5, 2, ROWS),
+        g=pd.Categorical(rng.integers(0, 3, ROWS)),
+        wide=pd.Categorical(rng.integers(0, 30, ROWS)),
+    )
+
+
+@pytest.mark.parametrize(("formula", "options"), MODELS.values(), ids=MODELS)
+def test_a_large_fit_is_that_of_its_matrix(frame, formula, options):
+    fit, matrix = wk.lm(formula, frame, **options), wk.model_matrix(formula, frame, **options)
+    roots = np.ones(len(matrix.y)) if matrix.weights is None else np.sqrt(matrix.weights)
+    offset = 0 if matrix.offset is None else matrix.offset
+    basis, upper = np.linalg.qr(matrix.X * roots[:, None])
+    coefficients = np.linalg.solve(upper, basis.T @ ((matrix.y - offset) * roots))
+    fitted, leverages = matrix.X @ coefficients + offset, (basis**2).sum(axis=1)
+    assert_allclose(fit.coefficients, coefficients, atol=1e-10)
+    for kind, shrinkage in {"HC0": 1, "HC3": 1 - leverages}.items():
+        root = np.linalg.solve(upper, basis.T * ((matrix.y - fitted) * roots / shrinkage))
+        assert_allclose(wk.vcov(fit, kind), root @ root.T, rtol=1e-9, atol=1e-15)
+    assert_allclose(fit.residuals, matrix.y - fitted, atol=1e-10)
+    assert_allclose(wk.hatvalues(fit), leverages, rtol=1e-9)
+    assert_allclose(wk.predict(fit, frame).iloc[matrix.rows], fitted, atol=1e-10)
+
+
+def test_a_pickle_holds_the_rows_once_however_they_were_read(frame):
+    fit = wk.lm(f"y ~ {MANY}", frame[["y", *MANY.split(" + ")]].to_dict("series"))
+    table_and_copy = 2 * 11 * ROWS * 8
+    saved = pickle.dumps(fit)
+    assert len(saved) < 1.1 * table_and_copy
+    assert_allclose(wk.vcov(pickle.loads(saved), "HC1"), wk.vcov(fit, "HC1"), atol=1e-18)
