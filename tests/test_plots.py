@@ -1,4 +1,4 @@
-"""What the pictures hold, read back from their artists. Numbers marked R come from R 4.5, by the call beside them."""
+"""What the pictures hold, read back from their artists."""
 
 import io
 import subprocess
@@ -12,12 +12,14 @@ import pandas as pd
 import pytest
 from matplotlib import pyplot
 from numpy.testing import assert_allclose
+from r.answers import ANSWERS
 
 import wilkinson as wk
 from wilkinson.fit.plots import smoother
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 
+(R,) = ANSWERS["plots"]
 BABIES = wk.datasets.load("birthweight")
 PULSE = wk.datasets.load("pulse")
 PARALLEL = wk.lm("weight ~ age + sex", BABIES)
@@ -75,15 +77,13 @@ def panel(fit, which, **options):
 def test_the_smoother_is_lowess_where_x_is_tied():
     x, y = smoother.lowess(BABIES["age"].to_numpy(float), BABIES["weight"].to_numpy(float))
     assert x.tolist() == list(range(35, 43))
-    # R: lowess(age, weight, delta = 0)
-    assert_allclose(y, [2624.4708, 2685.0794, 2748.4598, 2859.5526, 3018.565, 3172.8696, 3244.4054, 3287.3977], 1e-6)
+    assert_allclose(y, R["tied_lowess"], 1e-6)
 
 
 def test_the_smoother_resists_an_outlier_as_lowess_does():
     x = np.arange(1, 13) ** 1.5
     y = np.where(np.arange(12) == 4, 4, np.sin(x / 8))
-    # R: lowess(x, y, delta = 0)$y[c(1, 5, 8, 12)]
-    assert_allclose(smoother.lowess(x, y)[1][[0, 4, 7, 11]], [0.26357886, 0.79093941, 0.25315359, -1.1604679], 1e-6)
+    assert_allclose(smoother.lowess(x, y)[1], R["robust_lowess"], 1e-6)
 
 
 def test_binning_hardly_moves_the_smoother(monkeypatch):
@@ -125,19 +125,17 @@ def test_the_panels_show_the_fits_own_measures():
 
 def test_the_rows_that_r_labels_are_labelled_at_their_points():
     axes = wk.plot(wk.lm("weight ~ age + sex", BABIES.rename(index="baby {}".format))).axes
-    # R: order(-abs(resid(fit))), the same of rstandard, and order(-cooks.distance(fit)), each less 1
-    for ax, rows in zip(axes, [[3, 0, 12]] * 3 + [[3, 0, 7]], strict=True):
+    for ax, rows in zip(axes, R["labelled"], strict=True):
         assert list(labels(ax)) == [f"baby {row}" for row in rows]
         assert all(list(place) in points(ax).tolist() for place in labels(ax).values())
 
 
 def test_the_normal_quantiles_and_their_line_are_rs():
     ax = panel(PARALLEL, "qq")
-    assert_allclose(points(ax)[:3, 0], [-2.0368341, -1.5341205, -1.2581616], 1e-7)  # R: qnorm(ppoints(24))
-    # R: the intercept and slope of qqline(rstandard(fit))
-    assert_allclose([ax.lines[0].get_xy1()[1], ax.lines[0].get_slope()], [0.13251524, 1.2953934], 1e-7)
+    assert_allclose(points(ax)[:, 0], R["quantiles"])
+    assert_allclose([ax.lines[0].get_xy1()[1], ax.lines[0].get_slope()], R["qq_line"])
     few = panel(wk.lm("volts ~ milliamps", wk.datasets.load("ohm")), "qq")
-    assert_allclose(points(few)[:3, 0], [-1.4342002, -0.85249503, -0.47278912], 1e-7)  # R: qnorm(ppoints(8))
+    assert_allclose(points(few)[:, 0], R["few_quantiles"])
 
 
 @pytest.mark.parametrize("level", [0.5, 1])
@@ -248,11 +246,11 @@ def test_lines_and_bands_are_rs_predictions_over_each_groups_range():
     ax = figure.axes[0]
     assert legend(figure) == ["F", "M"]
     assert_allclose(points(ax, 1), BABIES.query("sex == 'M'")[["age", "weight"]])
-    # R: predict(fit, data.frame(age = c(35, 41), sex = "M"), interval = ..., level = 0.9)
-    assert_allclose(lines(ax, "fit")[1][[0, -1]], [[35, 2621.01891], [41, 3346.38487]])
+    confidence, prediction = (np.reshape(R[interval], (3, 2)) for interval in ("confidence", "prediction"))
+    assert_allclose(lines(ax, "fit")[1][[0, -1]].T, [[35, 41], confidence[0]])
     outline = marks(ax, "confidence")[1].get_paths()[0].vertices
-    assert_allclose(np.unique(outline[outline[:, 0] == 35, 1]), [2474.33376, 2767.70406])
-    assert_allclose([edge[-1, 1] for edge in lines(ax, "prediction")[2:]], [3015.56401, 3677.20573])
+    assert_allclose(np.unique(outline[outline[:, 0] == 35, 1]), confidence[1:, 0])
+    assert_allclose([edge[-1, 1] for edge in lines(ax, "prediction")[2:]], prediction[1:, 1])
     assert note(figure) == "Shaded: 90% confidence interval. Dashed: 90% prediction interval."
 
 
@@ -265,10 +263,10 @@ def test_only_the_band_that_is_asked_for_is_drawn(interval, counts):
 def test_a_factor_on_the_x_axis_gets_means_and_error_bars():
     ax = wk.plot_fit(wk.lm("pulse ~ sex * time", PULSE), "time", by="sex").axes[0]
     assert [text.get_text() for text in ax.get_xticklabels()] == ["after", "before"]
-    # R: predict(fit, data.frame(sex = "M", time = c("after", "before")), interval = "confidence")
-    assert_allclose(lines(ax, "fit")[1][:, 1], [98.6666667, 91.6666667])
+    means = np.reshape(R["means"], (3, 2))
+    assert_allclose(lines(ax, "fit")[1][:, 1], means[0])
     bars = np.array(marks(ax, "confidence")[1].get_segments())
-    assert_allclose(bars[:, :, 1], [[91.3558682, 105.9774651], [84.3558682, 98.9774651]])
+    assert_allclose(bars[:, :, 1], means[1:].T)
     assert points(ax, 1)[:, 0].round().tolist() == [1] * 6 + [0] * 6
 
 

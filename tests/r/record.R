@@ -1,4 +1,4 @@
-# Records R's answers in tests/r/answers.json, for tests/test_r_*.py to compare with.
+# Records R's answers in tests/r/answers.json, for the tests to compare with.
 # From the root of the repository: LC_COLLATE=C Rscript tests/r/record.R
 suppressPackageStartupMessages({
   library(splines)
@@ -362,6 +362,27 @@ for (case in list(
     pairs = lapply(adjustments, function(adjust) estimates(pairs(means, adjust = adjust)))
   )
 }
+
+# Plots, on the data that the package ships ---------------------------------------------------------
+
+babies <- read.csv("datasets/birthweight.csv")
+parallel <- lm(weight ~ age + sex, babies)
+meals <- lm(pulse ~ sex * time, read.csv("datasets/pulse.csv"))
+worst <- function(measure) I(order(-abs(measure))[1:3] - 1)
+band <- function(interval) values(predict(parallel, data.frame(age = c(35, 41), sex = "M"), interval = interval, level = 0.9))
+# What qqline draws: the line through the quartiles.
+quartiles <- quantile(rstandard(parallel), c(0.25, 0.75))
+curve <- (1:12)^1.5
+record(
+  "plots",
+  tied_lowess = values(with(lowess(babies$age, babies$weight, delta = 0), y[!duplicated(x)])),
+  robust_lowess = values(lowess(curve, replace(sin(curve / 8), 5, 4), delta = 0)$y),
+  labelled = lapply(list(resid, rstandard, rstandard, cooks.distance), function(measure) worst(measure(parallel))),
+  quantiles = values(qnorm(ppoints(24))), few_quantiles = values(qnorm(ppoints(8))),
+  qq_line = values(coef(lm(quartiles ~ qnorm(c(0.25, 0.75))))),
+  confidence = band("confidence"), prediction = band("prediction"),
+  means = values(predict(meals, data.frame(sex = "M", time = c("after", "before")), interval = "confidence"))
+)
 
 # Writing: one case a line, so that a change to the file can be read --------------------------------
 
