@@ -9,13 +9,14 @@ from .fit.inference.influence import cooks_distance, covratio, dfbetas, dffits, 
 from .fit.inference.likelihood import aic, bic, log_lik
 from .fit.inference.means import MarginalMeans, emmeans
 from .fit.inference.prediction import predict
-from .fit.inference.summary import Summary, summary
+from .fit.inference.summary import FStatistic, Summaries, Summary, summary
 from .fit.inference.wald import linear_hypothesis
 from .fit.model import LinearModel, lm
 from .fit.plots.curves import plot_fit
 from .fit.plots.diagnostics import plot
 from .fit.problem import Backend, Problem
 from .fit.refit import update
+from .fit.report.estimates import EstimateTable
 from .fit.report.table import Table
 from .fit.selection import add1, drop1
 from .fit.stepwise import step
@@ -28,6 +29,8 @@ __all__ = [
     "Backend",
     "DataError",
     "Design",
+    "EstimateTable",
+    "FStatistic",
     "Formula",
     "FormulaError",
     "LimitError",
@@ -37,6 +40,7 @@ __all__ = [
     "ModelError",
     "ModelMatrix",
     "Problem",
+    "Summaries",
     "Summary",
     "Table",
     "Transform",

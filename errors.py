@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import difflib
+import numbers
+import sys
+import traceback
 import warnings
 from collections.abc import Collection, Iterable
-from itertools import islice
+from itertools import islice, takewhile
+from types import NoneType
 
 _CONTEXT = 60  # Characters of a long formula shown on each side of a fault.
 
@@ -82,7 +86,10 @@ class WilkinsonWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, WilkinsonWarning, stacklevel=3)
+    """At the user's own line, since Python shows a warning once for each line that it is blamed on."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe()))
+    ours = takewhile(lambda module: module.startswith(f"{__package__}."), modules)
+    warnings.warn(message, WilkinsonWarning, stacklevel=1 + len(list(ours)))
 
 
 def point_at(source: str, start: int, stop: int, message: str) -> str:
@@ -112,5 +119,5 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
 
 
 def require_choice(option: str, given: object, choices: Collection[object]) -> None:
-    if not (isinstance(given, str | int | None) and given in choices):
+    if given is True or not (isinstance(given, (str, NoneType, numbers.Integral)) and given in choices):
         raise WilkinsonError(f"{option} must be one of {listing(choices)}, not {given!r}")

@@ -10,26 +10,23 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from ..errors import ModelError
 from ..formula.formula import Formula
 from ..formula.terms import Variable
 from ..modelframe.arrays import Floats
 from ..modelframe.blueprint import Blueprint
 from ..modelframe.partitions import Partitions, prototype
 from ..modelframe.passes import Recipe, learn_in_passes
-from ..modelframe.request import Request
+from ..modelframe.request import Options, Request
 from ..modelframe.scope import Scope
-from .rows import Layout, Part, Rows
+from .rows import DaskSource, Layout, Part, Rows, Source, of_same_kind
 
 Result = TypeVar("Result")
 
 
-def compile_partitions(
-    formula: Formula, data: Any, env: Mapping[str, Any] | None, options: tuple[Any, Any, Any, Any, Any]
-) -> tuple[Request, Blueprint, Rows]:
-    request = Request.of(formula, Scope.of(prototype(data), env), *options)
-    blueprint, recipe = learn_in_passes(request, data, env or {})
-    return request, blueprint, RowsInPartitions(data.copy(), _Reader(recipe, blueprint))
+def compile_partitions(formula: Formula, source: DaskSource, options: Options) -> tuple[Request, Blueprint, Rows]:
+    request = Request.of(formula, Scope.of(prototype(source.frame), source.env), options)
+    blueprint, recipe = learn_in_passes(request, source.frame, source.env)
+    return request, blueprint, RowsInPartitions(source.frame.copy(), _Reader(recipe, blueprint))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -63,8 +60,7 @@ class RowsInPartitions:
     def reduce_beside(
         self, other: Rows, work: Callable[[Part, Part], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
-        if not isinstance(other, RowsInPartitions):
-            raise ModelError("a model on Dask data cannot be compared with one in memory")
+        other = of_same_kind(self, other)
         ours, theirs = self.read, other.read
         return self._partitions.reduce(lambda one, two: work(ours(one), theirs(two)), merge, other._partitions)
 
@@ -75,5 +71,5 @@ class RowsInPartitions:
     def reading(self, blueprint: Blueprint, also: Sequence[Variable] = ()) -> Rows:
         return replace(self, read=replace(self.read, blueprint=blueprint), also=tuple(also))
 
-    def data(self, caller: FrameType | None, env: Mapping[str, Any] | None = None) -> tuple[Any, Mapping[str, Any]]:
-        return self.frame, {**self.read.recipe.env, **(env or {})}
+    def source(self, caller: FrameType, env: Mapping[str, Any]) -> Source:
+        return DaskSource(self.frame, {**self.read.recipe.env, **env})

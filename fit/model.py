@@ -12,11 +12,9 @@ from ..errors import FormulaError, ModelError, WilkinsonError, require_choice
 from ..formula.formula import Formula
 from ..modelframe.blueprint import Blueprint
 from ..modelframe.build import compile_request
-from ..modelframe.data.tables import is_dask
 from ..modelframe.design import ModelMatrix
-from ..modelframe.request import Contrasts, NaAction, Request, RowOption, remembered
+from ..modelframe.request import Contrasts, NaAction, Options, Request, RowOption, remembered
 from ..modelframe.saving import from_json, to_json
-from ..modelframe.scope import Scope
 from .backends.table import find_backend
 from .estimation import estimate
 from .inference.anova import anova
@@ -28,7 +26,7 @@ from .problem import Backend
 from .report.grid import Page, Printable
 from .report.listing import coefficient_page
 from .report.table import Table
-from .rows import Part, RowsInMemory
+from .rows import DaskSource, Part, Rows, RowsInMemory, Source, source_of
 from .saving import fit_from_record, fit_record
 from .state import Estimate, Fit, Origin
 
@@ -127,24 +125,31 @@ def lm(
     (Intercept)          age
         -2141.7        130.4
     """
-    require_choice("na_action", na_action, ("omit", "exclude", "fail"))
+    source, options = source_of(data, env, sys._getframe(1)), Options(weights, subset, offset, contrasts, na_action)
+    return fit_formula(Formula(formula), source, options, backend, tol)
+
+
+def fit_formula(formula: Formula, source: Source, options: Options, backend: str | Backend, tol: float) -> LinearModel:
+    require_choice("na_action", options.na_action, ("omit", "exclude", "fail"))
     if not (isinstance(tol, numbers.Real) and 0 <= float(tol) < 1):
         raise WilkinsonError(f"tol must be a number from 0 to below 1, not {tol!r}")
-    formula, solver = Formula(formula), find_backend(backend)
     if formula.response is None:
         raise FormulaError(f"lm needs a response on the left of ~, as in y {formula}")
-    options = weights, subset, offset, contrasts, na_action
-    if is_dask(data):
+    solver = find_backend(backend)
+    request, blueprint, rows = _compiled(formula, source, options)
+    return fitted(formula, blueprint, Origin(request, solver, rows), tol)
+
+
+def _compiled(formula: Formula, source: Source, options: Options) -> tuple[Request, Blueprint, Rows]:
+    if isinstance(source, DaskSource):
         from .dask_rows import compile_partitions
 
-        request, blueprint, rows = compile_partitions(formula, data, env, options)
-        return fitted(formula, blueprint, Origin(request, solver, rows), tol)
-    scope = data if isinstance(data, Scope) else Scope.of(data, env, sys._getframe(1), copies=True)
-    request = Request.of(formula, scope, *options)
-    blueprint, sample = compile_request(request, scope)
-    scope.release_caller()
-    rows = RowsInMemory(Part.of(blueprint, sample, pads=na_action == "exclude"))
-    return fitted(formula, blueprint, Origin(request.holding(sample.options), solver, rows), tol)
+        return compile_partitions(formula, source, options)
+    request = Request.of(formula, source, options)
+    blueprint, sample = compile_request(request, source)
+    source.release_caller()
+    part = Part.of(blueprint, sample, pads=options.na_action == "exclude")
+    return request.holding(sample.options), blueprint, RowsInMemory(part)
 
 
 def fitted(formula: Formula, blueprint: Blueprint, origin: Origin, tol: float) -> LinearModel:

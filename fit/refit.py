@@ -10,8 +10,10 @@ from typing import Any
 from ..errors import ModelError, WilkinsonError, listing, require_choice, warn
 from ..formula.formula import Formula, terms_of
 from ..modelframe.predictors import find_variable
-from ..modelframe.request import Contrasts, remembered
-from .model import LinearModel, lm
+from ..modelframe.request import Contrasts, Options, remembered
+from ..modelframe.scope import checked_env
+from .model import LinearModel, fit_formula
+from .rows import source_of
 from .state import Fit, require_fit
 
 
@@ -35,23 +37,19 @@ def refit(fit: Fit, formula: Formula, caller: FrameType, changes: Mapping[str, A
     origin = fit.source("refitting")
     if fit.blueprint.response_column is not None and fit.formula.response == fit.design.formula.response:
         raise ModelError("one column of a matrix response cannot be refitted on its own; fit that column instead")
-    options = {name: getattr(origin.request.selection, name) for name in ("weights", "subset", "offset")}
-    for name, option in options.items():
-        if remembered(option) is True and "data" in changes and name not in changes:
-            raise WilkinsonError(f"{name} was an array for the old data; pass {name}= for the new data too")
     for name in changes:
-        require_choice(
-            "an option of update", name, (*options, "data", "backend", "tol", "na_action", "contrasts", "env")
-        )
-    data, env = origin.rows.data(caller, changes.get("env"))
-    options |= {
-        "data": data,
-        "backend": origin.backend,
-        "tol": fit.solution.tol,
-        "na_action": origin.request.selection.na_action,
-        "contrasts": _still_wanted(origin.request.contrasts, formula),
-    }
-    return lm(formula, **{**options, **changes, "env": env})
+        require_choice("an option of update", name, (*Options._fields, "data", "backend", "tol", "env"))
+    old, contrasts = origin.request.selection, _still_wanted(origin.request.contrasts, formula)
+    options = Options(old.weights, old.subset, old.offset, contrasts, old.na_action)
+    source = origin.rows.source(caller, checked_env(changes.get("env")))
+    if "data" in changes:
+        for name in ("weights", "subset", "offset"):
+            if remembered(getattr(old, name)) is True and name not in changes:
+                raise WilkinsonError(f"{name} was an array for the old data; pass {name}= for the new data too")
+        source = source_of(changes["data"], source.env, caller)
+    options = options._replace(**{name: changes[name] for name in Options._fields if name in changes})
+    backend, tol = changes.get("backend", origin.backend), changes.get("tol", fit.solution.tol)
+    return fit_formula(formula, source, options, backend, tol)
 
 
 def _still_wanted(contrasts: Contrasts, formula: Formula) -> Contrasts:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import FrameType
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,12 +14,16 @@ from ..errors import DataError, ModelError
 from ..formula.terms import Variable
 from ..modelframe.arrays import Floats
 from ..modelframe.blueprint import Blueprint
+from ..modelframe.data.tables import is_dask
 from ..modelframe.evaluate import Evaluator, Phase
 from ..modelframe.matrix.frame import Frame
+from ..modelframe.request import expression_for_dask
 from ..modelframe.sample import Sample, evaluate_option
+from ..modelframe.scope import Scope, checked_env
 from ..modelframe.values import Value, as_vector
 
 Result = TypeVar("Result")
+Kind = TypeVar("Kind", bound="Rows")
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,9 +66,13 @@ class Part:
     def column(self, option: Variable | Any, name: str) -> Value:
         """An option that is given after the fit, for all the rows of the data."""
         evaluator = Evaluator(self.sample.scope.again(), Phase.PART if self.is_partition else Phase.WHOLE)
-        if self.is_partition and not isinstance(option, Variable):
-            raise DataError(f"with Dask data, {name} must be a string such as a column's name")
-        if not isinstance(value := evaluate_option(evaluator, option, name), Value):
+        try:
+            value = evaluate_option(evaluator, expression_for_dask(option, name) if self.is_partition else option, name)
+        except DataError as error:
+            if self.sample.scope.caller is None or not isinstance(option, Variable):
+                raise
+            raise DataError(f"{error}\nA fit keeps none of your other variables; pass {name} as an array.") from None
+        if not isinstance(value, Value):
             raise DataError(f"with Dask data, {name} cannot use a function that learns from the data")
         return value
 
@@ -89,6 +97,20 @@ class Part:
         return layout.table(padded[shown], sample.scope.pairing.labels(np.flatnonzero(shown)))
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class DaskSource:
+    frame: Any
+    env: Mapping[str, Any]
+
+
+Source: TypeAlias = Scope | DaskSource
+"""Where a model's names are looked up."""
+
+
+def source_of(data: Any, env: Mapping[str, Any] | None, caller: FrameType) -> Source:
+    return DaskSource(data, checked_env(env)) if is_dask(data) else Scope.of(data, env, caller, copies=True)
+
+
 class Rows(Protocol):
     @property
     def in_parts(self) -> bool: ...
@@ -111,8 +133,14 @@ class Rows(Protocol):
     def reading(self, blueprint: Blueprint, also: Sequence[Variable] = ()) -> Rows:
         """The same rows for some of the terms or responses, with the columns of `also` at hand."""
 
-    def data(self, caller: FrameType | None, env: Mapping[str, Any] | None = None) -> tuple[Any, Mapping[str, Any]]:
-        """The `data` and `env` that give another model the same data."""
+    def source(self, caller: FrameType, env: Mapping[str, Any]) -> Source:
+        """The same data for another model, with `env` added to the old one."""
+
+
+def of_same_kind(ours: Kind, theirs: Rows) -> Kind:
+    if not isinstance(theirs, type(ours)):
+        raise ModelError("a model on Dask data cannot be compared with one in memory")
+    return theirs
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,9 +158,7 @@ class RowsInMemory:
     def reduce_beside(
         self, other: Rows, work: Callable[[Part, Part], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
-        if not isinstance(other, RowsInMemory):
-            raise ModelError("a model on Dask data cannot be compared with one in memory")
-        return work(self.part, other.part)
+        return work(self.part, of_same_kind(self, other).part)
 
     def tabulate(self, work: Callable[[Part], Floats], layout: Layout) -> Any:
         return self.part.table(work(self.part), layout)
@@ -140,6 +166,5 @@ class RowsInMemory:
     def reading(self, blueprint: Blueprint, also: Sequence[Variable] = ()) -> Rows:
         return self if also else RowsInMemory(Part.of(blueprint, self.part.sample, self.part.pads))
 
-    def data(self, caller: FrameType | None, env: Mapping[str, Any] | None = None) -> tuple[Any, Mapping[str, Any]]:
-        scope = self.part.sample.scope.again(caller, env)
-        return scope, scope.env
+    def source(self, caller: FrameType, env: Mapping[str, Any]) -> Source:
+        return self.part.sample.scope.again(caller, env)

@@ -13,11 +13,11 @@ from ..modelframe.arrays import Floats
 from .inference.distributions import f_test
 from .model import LinearModel
 from .report.table import Table
-from .state import Fit, single
-from .submodels import Move, Scope, Submodel, among, scope_terms, widest_fit
+from .state import Fit, single, warn_if_exact
+from .submodels import Move, Submodel, TermScope, among, scope_terms, widest_fit
 
 
-def drop1(fit: LinearModel, scope: Scope | None = None, k: float = 2) -> Table:
+def drop1(fit: LinearModel, scope: TermScope | None = None, k: float = 2) -> Table:
     """The F test and AIC for dropping each term that no other contains, or each term of `scope`.
 
     >>> wk.drop1(wk.lm("weight ~ age * sex", wk.datasets.load("birthweight")))
@@ -36,7 +36,7 @@ def drop1(fit: LinearModel, scope: Scope | None = None, k: float = 2) -> Table:
     return _table("deletions", fit, moves, columns | {"F value": f, "Pr(>F)": p})
 
 
-def add1(fit: LinearModel, scope: Scope, k: float = 2) -> Table:
+def add1(fit: LinearModel, scope: TermScope, k: float = 2) -> Table:
     """The F test and AIC for adding each term of `scope` whose margins the model has.
 
     >>> fit = wk.lm("weight ~ age", wk.datasets.load("birthweight"))
@@ -60,5 +60,6 @@ def add1(fit: LinearModel, scope: Scope, k: float = 2) -> Table:
 
 
 def _table(kind: str, fit: Fit, moves: Sequence[Move], columns: Mapping[str, Floats]) -> Table:
+    warn_if_exact(fit)
     rows = ["<none>", *(term_label(move.term) for move in moves)]
     return Table([f"Single term {kind}", "", "Model:", str(fit.formula)], rows, columns)

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ..errors import ModelError, listing
+from ..errors import ModelError, listing, warn
 from ..formula.formula import Formula, terms_of
 from ..formula.terms import Terms, Variable
 from ..grammar.tree import Call
@@ -105,10 +105,12 @@ class Fit:
 
     @property
     def design(self) -> Design:
+        """What builds the model's columns for any data."""
         return Design(self.blueprint)
 
     @property
     def rank(self) -> int:
+        """The number of coefficients that are not aliased."""
         return self.solution.rank
 
     @property
@@ -191,6 +193,11 @@ def require_fit(fit: object, purpose: str) -> Fit:
     if not isinstance(fit, Fit):
         raise ModelError(f"{purpose} needs a model from lm, not a {type(fit).__name__}")
     return fit
+
+
+def warn_if_exact(fit: Fit) -> None:
+    if fit.df_residual and fit.solution.is_exact:
+        warn("the fit is perfect but for rounding, so its standard errors and tests mean nothing")
 
 
 def single(fit: object, purpose: str) -> Fit:

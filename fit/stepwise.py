@@ -14,12 +14,12 @@ from ..formula.terms import Term, term_label
 from .model import LinearModel
 from .report.table import PlainTable, Table
 from .state import Fit, single
-from .submodels import Move, Scope, Submodel, among, restricted, scope_terms, widest_fit
+from .submodels import Move, Submodel, TermScope, among, restricted, scope_terms, widest_fit
 
 
 def step(
     fit: LinearModel,
-    scope: Scope | Mapping[str, Scope] | None = None,
+    scope: TermScope | Mapping[str, TermScope] | None = None,
     direction: str | None = None,
     k: float = 2,
     trace: bool = False,
@@ -37,13 +37,13 @@ def step(
     <start>                      20   652424.5 253.0495
     - age:sex  1 6346.225        21   658770.7 251.2818
     """
-    direction = direction or ("backward" if scope is None else "both")
+    direction = ("backward" if scope is None else "both") if direction is None else direction
     require_choice("direction", direction, ("backward", "forward", "both"))
     bounds = scope if isinstance(scope, Mapping) else {} if scope is None else {"upper": scope}
     for key in bounds:
         require_choice("a key of scope", key, ("lower", "upper"))
-    if not single(fit, "step").solution.residual_norms[0]:
-        raise ModelError("the fit is perfect, so its AIC is minus infinity and step cannot proceed")
+    if single(fit, "step").solution.is_exact:
+        raise ModelError("the fit is perfect, so its AIC measures only rounding errors and step cannot proceed")
     lower, upper = (scope_terms(fit, bounds[key]) if key in bounds else None for key in ("lower", "upper"))
     widest = fit if direction == "backward" else widest_fit(fit, upper or (), sys._getframe(1))
     start = among(widest, fit.blueprint.model.terms)
@@ -59,27 +59,33 @@ def _descend(
 ) -> list[Submodel]:
     models = [model]
     while True:
-        moves = list(map(model.dropping, model.droppable(required)))
-        idle = [move for move in moves if not move.df]
-        moves = idle[-1:] or [
-            *moves,
-            *(move for term in model.addable(allowed) if (move := model.adding(term, widest)).df),
-        ]
-        criteria = model.criteria(moves, k)
+        moves = _candidates(model, widest, required, allowed)
         if trace:
             print(_trace(model, moves, k, "Start" if len(models) == 1 else "Step"), end="\n\n")
-        # A term that is wholly aliased goes first, since it costs nothing.
-        if not (best := len(idle[-1:]) or int(criteria.argmin())):
+        if (move := _best(model, moves, k)) is None:
             return models
-        term = moves[best - 1].term
-        model = Submodel.of(
-            widest, [other for other in model.terms if other != term] + [term] * (term not in model.terms)
-        )
+        before, model = model, model.after(move, widest)
         if any(set(model.terms) == set(earlier.terms) for earlier in models):
             return models
         models.append(model)
-        if model.criteria([], k)[0] >= criteria[0] + 1e-7:
+        # Recoding the other terms can undo what the move promised.
+        if model.criterion(k) >= before.criterion(k) + 1e-7:
             return models
+
+
+def _candidates(model: Submodel, widest: Fit, required: Sequence[Term], allowed: Sequence[Term]) -> list[Move]:
+    """A term that is wholly aliased goes first, since it costs nothing."""
+    drops = list(map(model.dropping, model.droppable(required)))
+    if idle := [move for move in drops if not move.df]:
+        return [idle[-1]]
+    additions = (model.adding(term, widest) for term in model.addable(allowed))
+    return [*drops, *(move for move in additions if move.df)]
+
+
+def _best(model: Submodel, moves: Sequence[Move], k: float) -> Move | None:
+    if moves and not moves[0].df:
+        return moves[0]
+    return [None, *moves][model.criteria(moves, k).argmin()]
 
 
 def _trace(model: Submodel, moves: Sequence[Move], k: float, title: str) -> Table:
@@ -88,7 +94,7 @@ def _trace(model: Submodel, moves: Sequence[Move], k: float, title: str) -> Tabl
     rows = ["<none>", *(f"{'-' if move.term in model.terms else '+'} {term_label(move.term)}" for move in moves)]
     heading = [
         f"{title}:  AIC={round(columns['AIC'][0], 2):.7g}",
-        str(model.fit.blueprint.model.with_terms(model.terms)),
+        str(model.fit.formula_of(model.fit.blueprint.model.with_terms(model.terms))),
         "",
     ]
     return Table(heading, [rows[at] for at in order], {name: column[order] for name, column in columns.items()})
@@ -106,6 +112,6 @@ def _path(models: Sequence[Submodel], k: float) -> Table:
         "Deviance": abs(np.diff(rss, prepend=np.nan)),
         "Resid. Df": df,
         "Resid. Dev": rss,
-        "AIC": np.array([model.criteria([], k)[0] for model in models]),
+        "AIC": np.array([model.criterion(k) for model in models]),
     }
     return PlainTable([], rows, columns, {})

@@ -1,4 +1,4 @@
-"""Models made of some of a fit's terms. They are judged on its small matrix, and so all on the same rows."""
+"""Models made of some of a fit's terms. They share its rows and, where they are coded alike, its small matrix."""
 
 from __future__ import annotations
 
@@ -13,14 +13,14 @@ from ..errors import ModelError, WilkinsonError, listing
 from ..formula.formula import Formula, terms_of
 from ..formula.terms import Term, Variable, contains, term_label, term_text
 from ..modelframe.arrays import Floats
-from ..modelframe.coding import Part
+from ..modelframe.coding import TermPart
 from .inference.comparison import require_same_rows
 from .inference.likelihood import require_penalty
 from .model import LinearModel, fitted
 from .refit import refit
 from .state import Fit
 
-Scope: TypeAlias = str | Formula | Sequence[str]
+TermScope: TypeAlias = str | Formula | Sequence[str]
 """A formula such as "~ . + z", in which `.` is the model's own terms; or a list of terms."""
 
 
@@ -65,6 +65,10 @@ class Submodel:
         larger = Submodel.of(widest, (*self.terms, term))
         return Move(term, larger.rank - self.rank, larger.rss - self.rss if larger.rank > self.rank else 0.0)
 
+    def after(self, move: Move, widest: Fit) -> Submodel:
+        others = [term for term in self.terms if term != move.term]
+        return Submodel.of(widest, others if move.term in self.terms else [*others, move.term])
+
     def droppable(self, required: Sequence[Term] = ()) -> list[Term]:
         return [
             term
@@ -76,22 +80,26 @@ class Submodel:
         absent = [term for term in allowed if term not in self.terms]
         return [term for term in absent if not any(contains(term, other) for other in absent)]
 
+    def criterion(self, k: float) -> float:
+        return float(self.criteria([], k)[0])
+
     def criteria(self, moves: Sequence[Move], k: float) -> Floats:
         """AIC less a constant, as R's extractAIC: first for the model as it is, then after each move."""
         require_penalty(k)
-        rss = self.rss + np.array([0, *(move.squares for move in moves)])
         with np.errstate(divide="ignore"):
-            fit = self.fit.nobs * np.log(np.maximum(rss, 0) / self.fit.nobs)
+            fit = self.fit.nobs * np.log(np.maximum(self._rss_after(moves), 0) / self.fit.nobs)
         criteria: Floats = fit + k * (self.rank + np.array([0, *(move.df for move in moves)]))
         return criteria
 
     def figures(self, moves: Sequence[Move], k: float) -> dict[str, Floats]:
         df, squares = abs(np.array([(np.nan, np.nan), *((move.df, move.squares) for move in moves)])).T
-        rss = self.rss + np.array([0, *(move.squares for move in moves)])
-        return {"Df": df, "Sum of Sq": squares, "RSS": rss, "AIC": self.criteria(moves, k)}
+        return {"Df": df, "Sum of Sq": squares, "RSS": self._rss_after(moves), "AIC": self.criteria(moves, k)}
+
+    def _rss_after(self, moves: Sequence[Move]) -> Floats:
+        return np.array([self.rss, *(self.rss + move.squares for move in moves)])
 
 
-def _is_coded_alike(fit: Fit, terms: Sequence[Term], parts: Sequence[Sequence[Part]]) -> bool:
+def _is_coded_alike(fit: Fit, terms: Sequence[Term], parts: Sequence[Sequence[TermPart]]) -> bool:
     own = dict(zip(fit.blueprint.model.terms, fit.blueprint.structure.parts, strict=True))
     return all(
         [one.suffixes for one in own[term]] == [one.suffixes for one in coded]
@@ -106,7 +114,7 @@ def restricted(fit: Fit, terms: Iterable[Term]) -> LinearModel:
     return fitted(fit.formula_of(blueprint.model), blueprint, origin, fit.solution.tol)
 
 
-def scope_terms(fit: Fit, scope: Scope) -> tuple[Term, ...]:
+def scope_terms(fit: Fit, scope: TermScope) -> tuple[Term, ...]:
     if not isinstance(scope, str | Formula):
         if not (isinstance(scope, Sequence) and all(isinstance(term, str) for term in scope)):
             raise WilkinsonError("a scope is a formula such as '~ . + z', or a list of terms")

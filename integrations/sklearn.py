@@ -23,9 +23,9 @@ from ..formula.formula import Formula, terms_of
 from ..grammar.tree import Name
 from ..modelframe.arrays import AnyArray, Floats
 from ..modelframe.build import compile_request
-from ..modelframe.data.tables import Table, as_table, is_table
+from ..modelframe.data.tables import DataTable, as_table, is_table
 from ..modelframe.design import Design
-from ..modelframe.request import Contrasts, Request, Selection
+from ..modelframe.request import Contrasts, Options, Request, Selection
 from ..modelframe.sample import new_sample
 from ..modelframe.scope import Scope
 from ..modelframe.values import as_numeric
@@ -48,7 +48,7 @@ class _CellError(DataError, TypeError):
 class _FormulaEstimator(BaseEstimator):  # type: ignore[misc]
     """What both estimators do with `X`."""
 
-    def _learn_columns(self, X: Any) -> Table:
+    def _learn_columns(self, X: Any) -> DataTable:
         if _has_names(X):
             table = as_table(X)
             self.feature_names_in_ = np.array(table.columns(), dtype=object)
@@ -59,7 +59,7 @@ class _FormulaEstimator(BaseEstimator):  # type: ignore[misc]
         self.n_features_in_ = unnamed.shape[1]
         return self._named(unnamed)
 
-    def _table(self, X: Any) -> Table:
+    def _table(self, X: Any) -> DataTable:
         """Named columns may come in any order, and those that the formula does not read may be absent."""
         check_is_fitted(self)
         if _has_names(X) and hasattr(self, "feature_names_in_"):
@@ -75,7 +75,7 @@ class _FormulaEstimator(BaseEstimator):  # type: ignore[misc]
     def _input_names(self) -> list[str]:
         return list(getattr(self, "feature_names_in_", [f"x{at}" for at in range(self.n_features_in_)]))
 
-    def _named(self, unnamed: pd.DataFrame) -> Table:
+    def _named(self, unnamed: pd.DataFrame) -> DataTable:
         return as_table(unnamed.set_axis(self._input_names(), axis="columns"))
 
     def _unnamed(self, X: Any, least_rows: int) -> pd.DataFrame:
@@ -103,7 +103,7 @@ def _has_names(X: Any) -> bool:
     return is_table(X) and not hasattr(X, "toarray")
 
 
-def _fetch(table: Table, target: Floats, key: Any) -> Any:
+def _fetch(table: DataTable, target: Floats, key: Any) -> Any:
     return target if key is _TARGET else table.fetch(key)
 
 
@@ -138,7 +138,7 @@ class FormulaTransformer(TransformerMixin, _FormulaEstimator):  # type: ignore[m
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn `design_`, without building the matrix."""
         scope = Scope.of(self._learn_columns(X), self.env)
-        request = Request.of(Formula(self.formula), scope, None, None, None, self.contrasts, "pass")
+        request = Request.of(Formula(self.formula), scope, Options(contrasts=self.contrasts, na_action="pass"))
         if offsets := [offset.label for offset in request.terms.offsets]:
             raise FormulaError(f"a transformer has nowhere to put {listing(offsets)}; use FormulaRegressor")
         blueprint, _ = compile_request(replace(request, terms=replace(request.terms, response=None)), scope)
@@ -225,7 +225,7 @@ class FormulaRegressor(RegressorMixin, _FormulaEstimator):  # type: ignore[misc]
         sample = new_sample(blueprint.learned, table, [response], Selection(na_action="pass"))
         return as_numeric(sample.values[response]).floats
 
-    def _with_target(self, formula: Formula, table: Table, y: Any) -> tuple[Formula, Table]:
+    def _with_target(self, formula: Formula, table: DataTable, y: Any) -> tuple[Formula, DataTable]:
         """`y` becomes a column, under the name on the left of the formula or else a new one."""
         response = terms_of(formula).response
         if response is None:

@@ -17,7 +17,7 @@ from .design import Design, ModelMatrix
 from .evaluate import Evaluator, Phase
 from .levels import codes_among
 from .predictors import learn_levels
-from .request import Contrasts, NaAction, Request, RowOption
+from .request import Contrasts, NaAction, Options, Request, RowOption
 from .sample import Sample, Survey, whole_sample
 from .scope import Scope
 from .values import Factor, Numeric, Value, picked
@@ -59,11 +59,11 @@ def model_matrix(
            [1., 3., 1., 3.]])
     """
     if not isinstance(formula, str | Formula) and isinstance(formula, HasModelMatrix):
-        if any(option is not None for option in (data, weights, subset, offset, contrasts, env)):
+        if any(option is not None for option in (data, weights, subset, offset, contrasts, env)) or na_action != "omit":
             raise WilkinsonError("a fitted model has its own rows; for other rows, write fit.design.matrix(newdata)")
         return formula.model_matrix(sparse)
     scope = Scope.of(data, env, sys._getframe(1))
-    request = Request.of(Formula(formula), scope, weights, subset, offset, contrasts, na_action)
+    request = Request.of(Formula(formula), scope, Options(weights, subset, offset, contrasts, na_action))
     blueprint, sample = compile_request(request, scope)
     return ModelMatrix.of(Design(blueprint), sample, blueprint.frame(sample), sparse)
 
@@ -87,7 +87,7 @@ def model_frame(
     2  3.0      2.0  c
     """
     scope = Scope.of(data, env, sys._getframe(1))
-    request = Request.of(Formula(formula), scope, weights, subset, offset, contrasts, na_action)
+    request = Request.of(Formula(formula), scope, Options(weights, subset, offset, contrasts, na_action))
     sample = whole_sample(Evaluator(scope, Phase.WHOLE), request.terms.variables, request.selection)
     survey = Survey.of(sample)
     survey.require_rows()

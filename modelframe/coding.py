@@ -16,18 +16,18 @@ from ..formula.terms import Term, Terms, Variable
 from .contrasts import Coding
 from .predictors import Classifier, Covariate, Predictor
 
-Part: TypeAlias = Coding | Covariate
+TermPart: TypeAlias = Coding | Covariate
 """What one variable brings to a term."""
 
 
-def code_terms(terms: Terms, predictors: Mapping[Variable, Predictor]) -> list[tuple[Part, ...]]:
+def code_terms(terms: Terms, predictors: Mapping[Variable, Predictor]) -> list[tuple[TermPart, ...]]:
     earlier = _Margins()
     needs_constant = not terms.intercept
     coded = []
     for term in terms.terms:
         factors = frozenset(variable for variable in term if isinstance(predictors[variable], Classifier))
         numbers = frozenset(term) - factors if factors else frozenset(term)
-        parts: list[Part] = []
+        parts: list[TermPart] = []
         for variable in term:
             predictor = predictors[variable]
             if isinstance(predictor, Covariate):
@@ -62,7 +62,7 @@ class _Margins:
         return any(map(factors.issubset, fewest))
 
 
-def column_names(term: Term, parts: Sequence[Part]) -> list[str]:
+def column_names(term: Term, parts: Sequence[TermPart]) -> list[str]:
     """The first variable changes fastest."""
     names = [term[0].label + suffix for suffix in parts[0].suffixes]
     for variable, part in zip(term[1:], parts[1:], strict=True):

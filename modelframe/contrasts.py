@@ -84,7 +84,7 @@ class Contrast:
         rows = tuple(map(tuple, matrix.reshape(len(matrix), -1).tolist()))
         return cls("custom", rows, None if suffixes is None else tuple(suffixes))
 
-    def require_fit(self, levels: tuple[str, ...]) -> None:
+    def require_levels(self, levels: tuple[str, ...]) -> None:
         if self.matrix is not None and len(self.matrix) != len(levels):
             raise DataError(f"the contrast matrix has {len(self.matrix)} rows, but the levels are {listing(levels)}")
         if self.name == "contr.poly" and len(levels) > MAX_POLYNOMIAL_LEVELS:
@@ -95,7 +95,7 @@ class Contrast:
             require_memory(4 * len(levels) ** 2, f"contr.helmert for {len(levels):,} levels")
 
     def coding(self, levels: tuple[str, ...]) -> Coding:
-        self.require_fit(levels)
+        self.require_levels(levels)
         return _NAMED[self.name](levels) if self.matrix is None else Coding.of(np.array(self.matrix), self.suffixes)
 
 

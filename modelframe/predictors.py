@@ -83,7 +83,7 @@ def _classifier(
             warn(f"{variable.label} has lost levels, so as in R its own contrast is dropped; use contrasts= instead")
     try:
         contrast = contrast if asked is None else contrast_from(asked, levels)
-        contrast.require_fit(levels)
+        contrast.require_levels(levels)
     except WilkinsonError as error:
         raise type(error)(f"contrast for {variable.label}: {error}") from None
     return Classifier(levels, contrast)

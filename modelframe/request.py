@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from ..errors import DataError, require_choice
 from ..formula.formula import Formula, terms_of
 from ..formula.terms import Terms, Variable
 from ..grammar.parser import parse_expression
-from .contrasts import ContrastSpec
+from .contrasts import Contrast, ContrastSpec
 from .scope import Scope
 from .values import Value
 
@@ -20,6 +20,16 @@ NaAction: TypeAlias = Literal["omit", "exclude", "fail", "pass"]
 Contrasts: TypeAlias = "str | Mapping[str, ContrastSpec] | None"
 RowOption: TypeAlias = Any
 """A string in the formula language, or an array with one entry for each row of the data."""
+
+
+class Options(NamedTuple):
+    """As the caller gave them."""
+
+    weights: RowOption = None
+    subset: RowOption = None
+    offset: RowOption = None
+    contrasts: Contrasts = None
+    na_action: NaAction = "omit"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -36,10 +46,7 @@ class Selection:
     def expressions_only(self) -> tuple[Variable, ...]:
         """The options, for Dask data: an array could not be paired with the partitions."""
         options = {"weights": self.weights, "subset": self.subset, "offset": self.offset}
-        for name, option in options.items():
-            if remembered(option) is True:
-                raise DataError(f"with Dask data, {name} must be a string such as a column's name")
-        return tuple(option for option in options.values() if option)
+        return tuple(expression_for_dask(option, name) for name, option in options.items() if option is not None)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -49,17 +56,11 @@ class Request:
     contrasts: Contrasts = None
 
     @classmethod
-    def of(
-        cls,
-        formula: Formula,
-        scope: Scope,
-        weights: RowOption,
-        subset: RowOption,
-        offset: RowOption,
-        contrasts: Contrasts,
-        na_action: NaAction,
-    ) -> Request:
+    def of(cls, formula: Formula, scope: Scope, options: Options) -> Request:
+        weights, subset, offset, contrasts, na_action = options
         require_choice("na_action", na_action, ("omit", "exclude", "fail", "pass"))
+        if isinstance(contrasts, str):
+            Contrast.named(contrasts)  # A misspelling is an error even where the model has no factor.
         terms = terms_of(formula, scope.table.columns if scope.table else None)
         for name in terms.removed_names:  # It is never read, but a misspelling would leave the real one in.
             scope.require_known(name)
@@ -85,6 +86,12 @@ class Request:
 
 def as_option(option: RowOption) -> Variable | Any:
     return variable_from(option) if isinstance(option, str) else option
+
+
+def expression_for_dask(option: Variable | Any, name: str) -> Variable:
+    if not isinstance(option, Variable):
+        raise DataError(f"with Dask data, {name} must be a string such as a column's name")
+    return option
 
 
 def remembered(option: Variable | Any) -> Variable | bool:

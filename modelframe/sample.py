@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -69,14 +70,7 @@ def new_sample(learned: Learned, data: Any, variables: Sequence[Variable], selec
 def take_sample(evaluator: Evaluator, variables: Sequence[Variable], selection: Selection) -> Sample | None:
     """None if a partition cannot yet tell which rows it keeps."""
     scope = evaluator.scope
-    if scope.copies and (scope.table.size or 0) > BLOCK_ROWS // 16:
-        # The response comes first among the variables, but last in [X y].
-        scope.copy_ahead(
-            node
-            for variable in (*variables[1:], *variables[:1])
-            for node in walk(variable.node)
-            if isinstance(node, Name)
-        )
+    _copy_ahead(scope, variables)
     results = [evaluator.variable(variable) for variable in variables]
     options = {
         name: evaluate_option(evaluator, getattr(selection, name), name) for name in ("weights", "offset", "subset")
@@ -89,26 +83,43 @@ def take_sample(evaluator: Evaluator, variables: Sequence[Variable], selection: 
     given = {name: value for name, value in options.items() if isinstance(value, Value)}
     if len(values) < len(variables) or any(isinstance(option, Awaited) for option in options.values()):
         return None
-    size = _size(scope)
-    chosen = _chosen(given.get("subset"))
-    labelled = [(variable.label, value) for variable, value in values.items()]
-    labelled += [(f"{name}=", value) for name, value in given.items()]
-    suspects = map_threads(_is_suspect, [value for _, value in labelled], size * len(labelled))
-    faulty = [pair for pair, is_suspect in zip(labelled, suspects, strict=True) if is_suspect]
-    gaps = {label: missing for label, value in faulty if (missing := value.missing).any()}
+    return _sample_of(scope, values, given, selection)
+
+
+def _copy_ahead(scope: Scope, variables: Sequence[Variable]) -> None:
+    if scope.copies and (scope.table.size or 0) > BLOCK_ROWS // 16:
+        # The response comes first among the variables, but last in [X y].
+        nodes = (node for variable in (*variables[1:], *variables[:1]) for node in walk(variable.node))
+        scope.copy_ahead(node for node in nodes if isinstance(node, Name))
+
+
+def _sample_of(scope: Scope, values: dict[Variable, Value], options: dict[str, Value], selection: Selection) -> Sample:
+    size, chosen = _size(scope), _chosen(options.get("subset"))
+    suspects = _suspects(values, options, size)
+    gaps = {label: missing for label, value in suspects if (missing := value.missing).any()}
     kept = _kept(scope, chosen, gaps, selection.na_action)
-    for label, value in faulty:
+    for label, value in suspects:
         if isinstance(value, Numeric) and value.stored.dtype.kind == "f":
             _refuse(scope, np.isinf(value.stored), kept, f"{label} is infinite")
-    weights = _numbers(given["weights"], "weights") if "weights" in given else None
+    weights = _numbers(options["weights"], "weights") if "weights" in options else None
     if weights is not None:
         _refuse(scope, weights < 0, kept, "weights cannot be negative, but one is")
-    offsets = [_numbers(values[offset], offset.label) for offset in selection.offsets]
-    offsets += [_numbers(given["offset"], "offset")] if "offset" in given else []
-    offset = reduce(np.add, offsets) if offsets else None
-    positions = None if kept is None else np.flatnonzero(kept)
+    offset, positions = _total_offset(values, options, selection), None if kept is None else np.flatnonzero(kept)
     keeps_gaps = bool(gaps) and selection.na_action == "pass"
-    return Sample(scope, values, given, weights, offset, size, positions, chosen, gaps, keeps_gaps)
+    return Sample(scope, values, options, weights, offset, size, positions, chosen, gaps, keeps_gaps)
+
+
+def _suspects(values: dict[Variable, Value], options: dict[str, Value], size: int) -> list[tuple[str, Value]]:
+    """Those that may have missing or infinite entries, each with its name for messages."""
+    labelled = [(variable.label, value) for variable, value in values.items()]
+    labelled += [(f"{name}=", value) for name, value in options.items()]
+    return list(compress(labelled, map_threads(_is_suspect, [value for _, value in labelled], size * len(labelled))))
+
+
+def _total_offset(values: dict[Variable, Value], options: dict[str, Value], selection: Selection) -> Floats | None:
+    offsets = [_numbers(values[offset], offset.label) for offset in selection.offsets]
+    offsets += [_numbers(options["offset"], "offset")] if "offset" in options else []
+    return reduce(np.add, offsets) if offsets else None
 
 
 def evaluate_option(evaluator: Evaluator, option: Variable | Any, name: str) -> Value | Awaited | None:

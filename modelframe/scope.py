@@ -18,7 +18,7 @@ from .data.columns import read_column
 from .data.copies import all_owned, declares_numbers, owned
 from .data.objects import MixedColumnError
 from .data.pairing import Pairing
-from .data.tables import Table, as_table, is_table
+from .data.tables import DataTable, as_table, detached, is_table
 from .values import Logical, Numeric, RowError, Value
 
 _CONSTANTS: dict[str, Value] = {
@@ -46,6 +46,12 @@ class Found(NamedTuple):
     per_row: bool
 
 
+def checked_env(env: Mapping[str, Any] | None) -> dict[str, Any]:
+    if not (env is None or isinstance(env, Mapping)):
+        raise DataError(f"env must be a mapping from names to values, but its type is {type(env).__name__}")
+    return dict(env or {})
+
+
 def _caller_data(frame: FrameType) -> dict[str, Any]:
     """The caller's variables that are data. Functions, modules and other objects stay out of reach."""
     return {
@@ -58,7 +64,7 @@ def _caller_data(frame: FrameType) -> dict[str, Any]:
 
 @dataclass(slots=True)
 class Scope:
-    table: Table
+    table: DataTable
     env: Mapping[str, Any]
     pairing: Pairing
     copies: bool = False
@@ -73,16 +79,15 @@ class Scope:
     def of(
         cls, data: Any, env: Mapping[str, Any] | None = None, caller: FrameType | None = None, copies: bool = False
     ) -> Scope:
-        if not (env is None or isinstance(env, Mapping)):
-            raise DataError(f"env must be a mapping from names to values, but its type is {type(env).__name__}")
+        env = detached(checked_env(env)) if copies and env else checked_env(env)
         if data is None and caller:
-            return cls(as_table({}), dict(env or {}), Pairing(None, None), copies, _caller_data(caller))
+            return cls(as_table({}), env, Pairing(None, None), copies, _caller_data(caller))
         table = as_table(data, detach=copies)
-        return cls(table, dict(env or {}), Pairing(table.size, table.index), copies)
+        return cls(table, env, Pairing(table.size, table.index), copies)
 
     def again(self, caller: FrameType | None = None, env: Mapping[str, Any] | None = None) -> Scope:
         """The same rows for another formula. What was read stays as it was read, unless `env` gives it anew."""
-        env = env or {}
+        env = detached(env) if env else {}
         variables = _caller_data(caller) if caller and self.caller is not None else None
         held, settings = (
             {node: found for node, found in known.items() if isinstance(node, Member) or node.text not in env}

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ..errors import LimitError
 from ..formula.terms import Terms, Variable
-from .coding import Part, code_terms, column_names, made_unique
+from .coding import TermPart, code_terms, column_names, made_unique
 from .contrasts import Coding
 from .matrix.plan import Plan, Strip, crossed, term_strips
 from .predictors import Classifier, Covariate, Predictor
@@ -30,7 +30,7 @@ class Structure:
     predictors: Mapping[Variable, Predictor]
 
     @cached_property
-    def parts(self) -> list[tuple[Part, ...]]:
+    def parts(self) -> list[tuple[TermPart, ...]]:
         return code_terms(self.model, self.predictors)
 
     @cached_property

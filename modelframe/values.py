@@ -17,7 +17,8 @@ from ..grammar.spelling import spell_number
 from .arrays import AnyArray, Floats, Integers, Mask, code_type, look_up
 from .contrasts import Contrast
 
-Unit: TypeAlias = Literal["datetime", "date", "duration"]
+Unit: TypeAlias = Literal["datetime", "date", "duration", "days"]
+"""Seconds and days since 1970; seconds and days from one moment to another."""
 Order: TypeAlias = Literal["declared", "used", "text", "number"]
 """How levels line up: as listed; as listed, less the unused; by code point; by value."""
 
@@ -196,6 +197,15 @@ def as_factor(value: Value) -> Factor:
     labels: list[str | None] = [level_label(number, value.unit) for number in distinct]
     order: Order = "text" if value.unit in ("date", "datetime") else "number"
     return Factor.from_labels(codes.reshape(value.shape), labels, order)
+
+
+def as_labels(value: Value) -> list[str | None]:
+    factor = as_factor(value)
+    return [None if code < 0 else factor.levels[code] for code in factor.codes.reshape(-1).tolist()]
+
+
+def as_strings(value: Value) -> list[str]:
+    return [label for label in as_labels(value) if label is not None]
 
 
 def _distinct(numbers: AnyArray) -> tuple[Integers, list[float]]:

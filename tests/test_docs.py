@@ -13,13 +13,15 @@ from matplotlib import pyplot
 from pages import PAGES, ROOT, agrees, examples, pictures, run
 
 import wilkinson as wk
+from wilkinson import testing
+from wilkinson.integrations.sklearn import FormulaRegressor, FormulaTransformer
 
-LISTED = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["setuptools"]["packages"]
-PACKAGES = {*LISTED, "wilkinson.fit.plots", "wilkinson.integrations", "wilkinson.testing"}
+PACKAGES = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["setuptools"]["packages"]
 MODULES = sorted(
     f"{package}.{source.stem}".removesuffix(".__init__")
     for package in PACKAGES
     for source in ROOT.joinpath(*package.split(".")[1:]).glob("*.py")
+    if ">>>" in source.read_text(encoding="utf-8")
 )
 
 
@@ -50,11 +52,14 @@ def test_a_docstring_prints_what_it_shows(name, tmp_path, monkeypatch):
     # Only the names that a reader has: an example may not lean on its module's own imports.
     for test in doctest.DocTestFinder().find(importlib.import_module(name), globs={"wk": wk, "np": np, "pd": pd}):
         runner.run(test, out=report.append)
+    assert runner.tries
     assert not runner.failures, "".join(report)
 
 
 def test_every_public_name_has_an_example():
     public = {name: value for name in wk.__all__ if not inspect.ismodule(value := getattr(wk, name))}
+    public |= {name: getattr(testing, name) for name in testing.__all__}
+    public |= {one.__name__: one for one in (wk.datasets.load, FormulaRegressor, FormulaTransformer)}
     assert [
         name for name, value in public.items() if not doctest.DocTestParser().get_examples(value.__doc__ or "")
     ] == []

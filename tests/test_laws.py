@@ -9,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from r.answers import quietly
 
 import wilkinson as wk
 from wilkinson.fit.backends.table import BACKENDS
@@ -33,7 +34,7 @@ def assert_same_fit(got, expected):
 
 
 def sums_of_squares(fit):
-    return fit.anova().to_pandas()[["Df", "Sum Sq"]]
+    return quietly(fit.anova).to_pandas()[["Df", "Sum Sq"]]
 
 
 @pytest.mark.parametrize("sparse", [False, True])

@@ -12,7 +12,7 @@ from ...modelframe.blueprint import Blueprint
 from ...modelframe.structure import INTERCEPT
 from ..report.table import Table
 from ..solve.solution import Solution, sum_of_squares
-from ..state import Fit, single
+from ..state import Fit, single, warn_if_exact
 from .comparison import compare
 from .distributions import f_test
 from .recoding import sum_to_zero
@@ -42,6 +42,7 @@ def anova(fit: Fit, *others: Fit, type: int | str = 1) -> Table:
     """
     require_choice("type", type, _TYPES)
     fits, kind = [single(one, "anova") for one in (fit, *others)], _TYPES[type]
+    warn_if_exact(max(fits, key=lambda one: one.rank))
     if others:
         if kind != 1:
             raise ModelError("type is for the terms of one model, not for a comparison of several")

@@ -40,7 +40,7 @@ class Covariance:
             if cluster is not None:
                 raise ModelError("with cluster=, the covariance must be a type such as 'HC1', and not a matrix")
             return cls._given(fit, spec)
-        require_choice("the type of covariance", spec or "const", ("const", *LEVERAGE_POWERS))
+        require_choice("the type of covariance", "const" if spec is None else spec, ("const", *LEVERAGE_POWERS))
         if cluster is not None:
             kind = "HC1" if spec in (None, "const") else spec
             return cls(solution.whitener, clustered_meat(fit, kind, cluster), residual_unit(fit))

@@ -17,12 +17,11 @@ import pandas as pd
 from ...formula.terms import Variable
 from ...modelframe.arrays import Floats, Integers
 from ...modelframe.blueprint import Blueprint
-from ...modelframe.functions.signature import as_strings
 from ...modelframe.levels import codes_among
 from ...modelframe.matrix.dense import dense_matrix
 from ...modelframe.request import Selection
 from ...modelframe.sample import Sample, new_sample
-from ...modelframe.values import Value, as_factor, as_vector, picked
+from ...modelframe.values import Value, as_factor, as_strings, as_vector, picked
 from ..rows import Part
 from ..state import Fit
 from .reference import data_keys, discrete_columns, kept_column

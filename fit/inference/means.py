@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -13,11 +13,12 @@ import numpy as np
 import pandas as pd
 
 from ...errors import ModelError, listing, require_choice
+from ...formula.formula import terms_of
 from ...grammar.tree import Call
 from ...modelframe.arrays import Floats, Integers
-from ...modelframe.functions.signature import as_strings
+from ...modelframe.coding import made_unique
 from ...modelframe.request import RowOption
-from ...modelframe.values import Numeric, Value, as_vector, picked
+from ...modelframe.values import Numeric, Value, as_strings, as_vector, picked
 from ..report.estimates import EstimateTable
 from ..rows import Part
 from ..state import Fit, single
@@ -48,34 +49,50 @@ def emmeans(
     <BLANKLINE>
     Confidence level used: 0.95
     """
-    blueprint = single(fit, "emmeans").blueprint
-    axes = reference_axes(fit, at or {})
-    grid = ReferenceGrid(blueprint, axes, find_nests(fit, axes))
-    groups = predictor_names(fit, by or ())
-    if not (shown := [name for name in predictor_names(fit, specs) if name not in groups]):
-        raise ModelError("emmeans needs a predictor to show, other than those in by=")
-    targets = grid.with_parents([*shown, *groups])
-    shown = [name for name in targets if name not in groups]
-    codes, weights = grid.points([*shown, *groups])
-    rows, offsets = grid.averages([*shown, *groups])
+    axes = reference_axes(single(fit, "emmeans"), {} if at is None else at)
+    grid = ReferenceGrid(fit.blueprint, axes, find_nests(fit, axes))
+    groups = [] if by is None else predictor_names(fit, by)
+    shown = _shown(fit, grid, specs, groups)
+    targets = [*shown, *groups]
+    _require_settable(fit, [*targets, *predictor_names(fit, list(at or ()))])
+
+    codes, weights = grid.points(targets)
+    rows, offsets = grid.averages(targets)
     exists = weights > 0
-    cells = {name: picked(axes[name], at_level[exists]) for name, at_level in codes.items()}
-    read = blueprint.required_columns([*blueprint.predictors, *blueprint.model.offsets])
-    if unread := [name for name in (*targets, *predictor_names(fit, list(at or ()))) if name not in read]:
-        raise ModelError(f"offset= is held at its mean; to set {listing(unread)}, write the offset in the formula")
-    averaged = [name for name in read if name not in targets and axes[name].shape[0] > 1]
-    notes = [f"Results are averaged over the levels of: {', '.join(averaged)}"] * bool(averaged)
-    response = blueprint.model.response
-    if response and isinstance(response.node, Call) and response.node.function != "cbind":
-        notes.append(f"Results are given on the {response.node.function} (not the response) scale.")
-    families = np.arange(len(exists))[exists] // math.prod(axes[name].shape[0] for name in shown)
+    labels = {name: _labels(picked(axes[name], at_level[exists])) for name, at_level in codes.items()}
+    families = np.flatnonzero(exists) // math.prod(axes[name].shape[0] for name in shown)
     functions = _Functions(fit, Covariance.of(fit, vcov, cluster), rows[exists], offsets[exists] + _mean_offset(fit))
+
     estimates, errors = functions.evaluate()
     margins = t_critical(level, fit.df_residual) * errors
     columns = {"emmean": estimates, "SE": errors, "df": functions.df(estimates)}
     columns |= {"lower.CL": estimates - margins, "upper.CL": estimates + margins}
-    labels = {name: _labels(value) for name, value in cells.items()}
-    return MarginalMeans(labels, groups, columns, [*notes, f"Confidence level used: {level:g}"], functions, families)
+    notes = [*_notes(fit, axes, targets), f"Confidence level used: {level:g}"]
+    return MarginalMeans(labels, groups, columns, notes, functions, families)
+
+
+def _shown(fit: Fit, grid: ReferenceGrid, specs: str | Sequence[str], groups: Sequence[str]) -> list[str]:
+    """The predictors that label the rows. A nested factor brings along those that it is nested in."""
+    if not (asked := [name for name in predictor_names(fit, specs) if name not in groups]):
+        raise ModelError("emmeans needs a predictor to show, other than those in by=")
+    return [name for name in grid.with_parents([*asked, *groups]) if name not in groups]
+
+
+def _formula_columns(fit: Fit) -> tuple[str, ...]:
+    return fit.blueprint.required_columns([*fit.blueprint.predictors, *fit.blueprint.model.offsets])
+
+
+def _require_settable(fit: Fit, names: Sequence[str]) -> None:
+    if unread := [name for name in names if name not in _formula_columns(fit)]:
+        raise ModelError(f"offset= is held at its mean; to set {listing(unread)}, write the offset in the formula")
+
+
+def _notes(fit: Fit, axes: Mapping[str, Value], targets: Sequence[str]) -> Iterator[str]:
+    if averaged := [name for name in _formula_columns(fit) if name not in targets and axes[name].shape[0] > 1]:
+        yield f"Results are averaged over the levels of: {', '.join(averaged)}"
+    response = terms_of(fit.formula).response
+    if response and isinstance(response.node, Call) and response.node.function != "cbind":
+        yield f"Results are given on the {response.node.function} (not the response) scale."
 
 
 def _mean_offset(fit: Fit) -> float:
@@ -147,7 +164,8 @@ class MarginalMeans(EstimateTable):
         by_family = np.split(t, np.cumsum(counts)[:-1])
         p = np.concatenate([_adjusted(part, adjust, fit.df_residual) for part in by_family])
         names = self._row_names()
-        labels = {"contrast": [f"{names[one]} - {names[other]}" for one, other in zip(first, second, strict=True)]}
+        heading = made_unique([*self.by, "contrast"])[-1]
+        labels = {heading: [f"{names[one]} - {names[other]}" for one, other in zip(first, second, strict=True)]}
         columns = {"estimate": estimates, "SE": errors, "df": differences.df(estimates), "t.ratio": t, "p.value": p}
         notes = [*self.notes[:-1], *_adjustment_note(adjust, by_family)]
         return EstimateTable(

@@ -49,6 +49,8 @@ def predict(
     if interval or se_fit:
         single(fit, "an interval or a standard error")
         layout = Layout(("fit", *("lwr", "upr") * bool(interval), *("se.fit",) * bool(se_fit)))
+    if offset is not None and fit.blueprint.offset is False:
+        raise ModelError("lm was given no offset=, so predict takes none; one in the formula is read from newdata")
     critical = t_critical(level, fit.df_residual) if interval else math.nan
     forecast = _Forecast(fit.estimate, interval, critical, se_fit)
     if newdata is None:

@@ -73,7 +73,7 @@ def predictor_names(fit: Fit, given: str | Sequence[str]) -> list[str]:
     blueprint = fit.blueprint
     names: list[str] = []
     known, variables = data_keys(blueprint), {variable.name: variable for variable in blueprint.predictors}
-    for label in given if isinstance(given, list | tuple) else [given]:
+    for label in given if is_list_like(given) else [given]:
         variable = None if str(label) in known else find_variable(str(label), variables)
         found = blueprint.required_columns([variable]) if variable else (str(label),)
         if len(found) != 1 or found[0] not in known:

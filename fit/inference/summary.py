@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...errors import warn
 from ...modelframe.arrays import Floats
 from ...modelframe.functions.quantiles import gathered_quantiles
 from ...modelframe.request import RowOption
@@ -21,7 +20,7 @@ from ..report.grid import Grid, Page, Printable
 from ..report.listing import named_values
 from ..report.table import tests_page
 from ..rows import Part, RowsInMemory
-from ..state import Fit, require_fit
+from ..state import Fit, require_fit, warn_if_exact
 from .covariance import Covariance, CovarianceSpec
 from .distributions import f_tail, t_tails
 
@@ -30,6 +29,13 @@ _HEADINGS = pd.Index(["Estimate", "Std. Error", "t value", "Pr(>|t|)"])
 
 
 class FStatistic(NamedTuple):
+    """The test of all slopes at once, with its two degrees of freedom.
+
+    >>> f = wk.lm("weight ~ age", wk.datasets.load("birthweight")).summary().fstatistic
+    >>> round(f.value, 2), f.numdf, f.dendf, round(f.p_value, 7)
+    (27.33, 1, 22, 3.04e-05)
+    """
+
     value: float
     numdf: int
     dendf: int
@@ -57,8 +63,7 @@ def summary(fit: Fit, correlation: bool = False, vcov: CovarianceSpec = None, cl
     if len(require_fit(fit, "summary").blueprint.response_names) > 1:
         return Summaries({name: summary(one, correlation, vcov, cluster) for name, one in fit.by_response().items()})
     solution, covariance = fit.solution, Covariance.of(fit, vcov, cluster)
-    if fit.df_residual and solution.residual_norms[0] <= 1e-15 * norms(solution.effects)[0]:
-        warn("the fit is perfect but for rounding, so its standard errors and tests mean nothing")
+    warn_if_exact(fit)
     estimates, errors = solution.coefficients[:, 0], covariance.standard_errors()
     with np.errstate(all="ignore"):
         t = estimates / errors
@@ -101,6 +106,7 @@ class Summary(Printable):
 
     @property
     def sigma(self) -> float:
+        """The residual standard error."""
         return float(self._fit.sigma)
 
     @property
@@ -119,6 +125,7 @@ class Summary(Printable):
 
     @property
     def r_squared(self) -> float:
+        """The share of the response's variation that is explained: about zero, if the model has no intercept."""
         explained, residual = self._norms
         return (explained / (math.hypot(explained, residual) or math.nan)) ** 2 if self._model_df else 0.0
 
@@ -244,6 +251,13 @@ def _merged(first: Any, second: Any) -> Any:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Summaries(Printable, Mapping[str, Summary]):
+    """The summary of each of several responses, by name.
+
+    >>> summaries = wk.lm("cbind(weight, age) ~ sex", wk.datasets.load("birthweight")).summary()
+    >>> list(summaries), summaries.to_pandas().loc[("age", "sexM"), "Estimate"].round(3).item()
+    (['weight', 'age'], -0.417)
+    """
+
     _by_response: Mapping[str, Summary]
 
     def __getitem__(self, response: str) -> Summary:
@@ -254,6 +268,10 @@ class Summaries(Printable, Mapping[str, Summary]):
 
     def __len__(self) -> int:
         return len(self._by_response)
+
+    def to_pandas(self) -> pd.DataFrame:
+        """The coefficient tables, indexed by response and coefficient."""
+        return pd.concat({name: one.coefficients for name, one in self.items()})
 
     def page(self) -> Page:
         return [part for name, one in self.items() for part in (f"Response {name} :", "", *one.page(), "")]

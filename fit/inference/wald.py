@@ -14,7 +14,7 @@ from ...modelframe.arrays import Floats
 from ...modelframe.request import RowOption
 from ..linalg import norms
 from ..report.table import Table
-from ..state import Fit, single
+from ..state import Fit, single, warn_if_exact
 from .covariance import Covariance, CovarianceSpec
 from .distributions import f_test
 
@@ -47,6 +47,7 @@ def linear_hypothesis(
         raise ModelError("the hypothesis is not estimable: it turns on aliased coefficients")
     if not (lengths := norms(whitened.T)).all() or np.linalg.matrix_rank(whitened / lengths[:, None]) < count:
         raise ModelError("the equations must each involve a coefficient, and none may follow from the others")
+    warn_if_exact(fit)
     distances = weights @ solution.coefficients[:, 0] - equations[:, -1]
     heading = ["Linear hypothesis test:", *(_spelled(equation, names) for equation in equations), ""]
     heading += ["Model 1: restricted model", f"Model 2: {fit.formula}", ""]

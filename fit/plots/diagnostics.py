@@ -15,7 +15,6 @@ from ...errors import ModelError, WilkinsonError, listing
 from ...modelframe.arrays import Floats, Integers
 from ...modelframe.predictors import Classifier
 from ..inference.influence import Influence
-from ..linalg import norms
 from ..state import Fit
 from .canvas import BLUE, GREY, GUIDE, RED, Canvas, GivenAxes, label_points, mark_levels, name_axes, scatter
 from .observations import Observations, counted
@@ -84,10 +83,9 @@ def _panels(which: Which) -> list[_Panel]:
 
 
 def _require_residuals(fit: Fit) -> None:
-    solution = fit.solution
     if not fit.df_residual:
         raise ModelError("the model has no residual degrees of freedom, so there are no residuals to plot")
-    if solution.residual_norms[0] <= 4 * np.finfo(float).eps * norms(solution.effects)[0]:
+    if fit.solution.is_exact:
         raise ModelError("the model fits exactly, so its residuals are only rounding errors; see plot_fit for the line")
 
 

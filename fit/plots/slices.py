@@ -13,9 +13,8 @@ from ...errors import ModelError
 from ...formula.terms import Variable
 from ...grammar.tree import Name, Span
 from ...modelframe.arrays import Floats, Integers
-from ...modelframe.functions.signature import as_strings
 from ...modelframe.levels import LevelCensus, codes_among
-from ...modelframe.values import Factor, Numeric, Value, as_factor, picked
+from ...modelframe.values import Factor, Numeric, Value, as_factor, as_strings, picked
 from ..inference.prediction import Interval, predict
 from ..inference.reference import data_keys, discrete_columns, kept_column, predictor_names, reference_axes
 from ..state import Fit

@@ -16,6 +16,13 @@ from .grid import Grid, Page, Printable
 
 @dataclass(frozen=True, eq=False, repr=False)
 class EstimateTable(Printable):
+    """Estimates with their standard errors, as `emmeans` and its `pairs` give them.
+
+    >>> wk.emmeans(wk.lm("weight ~ age + sex", wk.datasets.load("birthweight")), "sex").pairs()
+     contrast estimate   SE df t.ratio p.value
+     F - M        -163 72.8 21  -2.239  0.0361
+    """
+
     labels: Mapping[str, Sequence[str] | Sequence[float]]
     by: Sequence[str]
     """The labels that divide the table into groups."""

@@ -67,6 +67,11 @@ class Solution:
         return sum_of_squares(self.residual_norms[:1])
 
     @property
+    def is_exact(self) -> bool:
+        """Whether the first response's residuals are only rounding errors."""
+        return bool(self.residual_norms[0] <= 16 * EPSILON * norms(self.effects)[0])
+
+    @property
     def sigmas(self) -> Floats:
         return self.residual_norms / (math.sqrt(self.df_residual) or math.nan)
 

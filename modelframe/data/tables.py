@@ -15,10 +15,11 @@ from .text import listed
 
 _COPIES_ON_WRITE = not pd.__version__.startswith("2.")
 _CHEAP_TO_COPY = 10**6
+_EDITABLE = np.ndarray, pd.api.extensions.ExtensionArray, pd.Series, pd.DataFrame, list
 
 
 @dataclass(frozen=True, eq=False)
-class Table(Mapping[str, Any]):
+class DataTable(Mapping[str, Any]):
     fetch: Callable[[Any], Any]
     keys_by_name: Mapping[str, Any]
     """What `fetch` takes for each column."""
@@ -46,9 +47,9 @@ class Table(Mapping[str, Any]):
         return [name for name in self if self.size is not None or not np.isscalar(self[name])]
 
 
-def as_table(data: Any, detach: bool = False) -> Table:
+def as_table(data: Any, detach: bool = False) -> DataTable:
     """With `detach`, columns that the user adds, drops or replaces later are not seen; nor, if it is small, edits."""
-    if isinstance(data, Table):
+    if isinstance(data, DataTable):
         return data
     if isinstance(data, pd.DataFrame):
         frame = data.copy(deep=not _COPIES_ON_WRITE and data.size <= _CHEAP_TO_COPY) if detach else data
@@ -57,7 +58,7 @@ def as_table(data: Any, detach: bool = False) -> Table:
         fetch: Any = frame._get_column_array
         return _table(fetch, names, range(len(names)), len(frame), frame.index.view() if detach else frame.index)
     if isinstance(data, Mapping):
-        return _table((_detached(data) if detach else dict(data)).__getitem__, list(data), data)
+        return _table((detached(data) if detach else dict(data)).__getitem__, list(data), data)
     if isinstance(data, np.ndarray) and data.dtype.names:
         return _table(data.__getitem__, list(data.dtype.names), data.dtype.names, len(data))
     if isinstance(data, pd.Series):
@@ -67,9 +68,10 @@ def as_table(data: Any, detach: bool = False) -> Table:
     return _foreign_table(data)
 
 
-def _detached(data: Mapping[Any, Any]) -> dict[Any, Any]:
-    editable = {key: one for key, one in data.items() if isinstance(one, np.ndarray | pd.Series | list)}
-    is_small = sum(getattr(one, "size", None) or len(one) for one in editable.values()) <= _CHEAP_TO_COPY
+def detached(data: Mapping[Any, Any]) -> dict[Any, Any]:
+    """With copies of whatever can be edited in place, if that is little."""
+    editable = {key: one for key, one in data.items() if isinstance(one, _EDITABLE)}
+    is_small = sum(len(one) if isinstance(one, list) else one.size for one in editable.values()) <= _CHEAP_TO_COPY
     return {**data, **{key: one.copy() for key, one in editable.items()}} if is_small else dict(data)
 
 
@@ -82,7 +84,7 @@ def is_dask(data: Any) -> bool:
     return hasattr(type(data), "__dask_graph__")
 
 
-def _foreign_table(data: Any) -> Table:
+def _foreign_table(data: Any) -> DataTable:
     import narwhals
 
     if type(data).__name__ == "RecordBatch":
@@ -104,10 +106,10 @@ def _table(
     keys: Iterable[Any],
     size: int | None = None,
     index: pd.Index[Any] | None = None,
-) -> Table:
+) -> DataTable:
     """A column's label may be a number, but a formula can only spell it."""
     by_name = dict(zip(map(str, labels), keys, strict=True))
     if len(by_name) == len(labels):
-        return Table(fetch, by_name, size, index)
+        return DataTable(fetch, by_name, size, index)
     repeated = frozenset(name for name, count in Counter(map(str, labels)).items() if count > 1)
-    return Table(fetch, by_name, size, index, repeated)
+    return DataTable(fetch, by_name, size, index, repeated)

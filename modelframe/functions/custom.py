@@ -15,9 +15,8 @@ from ..arrays import Integers
 from ..data.columns import read_column
 from ..data.copies import owned, to_pandas
 from ..learning import Learn
-from ..values import Factor, Logical, Numeric, Value, kind_of, picked
+from ..values import Factor, Logical, Numeric, Value, as_labels, kind_of, picked
 from .factors import settled
-from .signature import as_labels
 
 
 @dataclass(frozen=True, slots=True)

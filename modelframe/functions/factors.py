@@ -12,8 +12,8 @@ from ..arrays import Floats
 from ..contrasts import Contrast, indicators
 from ..learning import Learn
 from ..levels import LevelCensus, codes_among, known_codes, positions
-from ..values import Factor, Numeric, Value, as_factor, as_numeric, matrix_of
-from .signature import ContrastSetting, Flag, LabelRows, Setting, String, Strings, Whole, as_labels, as_string, as_whole
+from ..values import Factor, Numeric, Value, as_factor, as_labels, as_numeric, matrix_of
+from .signature import ContrastSetting, Flag, LabelRows, Setting, String, Strings, Whole, as_string, as_whole
 
 MAX_LEVELS_CROSSED = 1_000_000
 

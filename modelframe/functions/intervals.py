@@ -8,9 +8,9 @@ import numpy as np
 from ...errors import DataError, LimitError
 from ..arrays import Floats
 from ..learning import Learn
-from ..values import Factor, Logical, Numeric, Value
+from ..values import Factor, Logical, Numeric, Value, as_labels
 from .moments import moments
-from .signature import Flag, Numbers, Setting, VectorRows, Whole, as_labels
+from .signature import Flag, Numbers, Setting, VectorRows, Whole
 
 MAX_INTERVALS = 100_000
 

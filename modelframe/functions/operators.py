@@ -17,6 +17,7 @@ from ..values import (
     Numeric,
     Value,
     as_factor,
+    as_labels,
     as_logical,
     as_numeric,
     as_vector,
@@ -24,7 +25,7 @@ from ..values import (
 )
 from .elementwise import MAX_CONSTANT_LENGTH, mapped, power
 from .factors import crossed_factors, settled
-from .signature import as_labels
+from .units import difference_unit, shared_unit, with_unit
 
 Operator = Callable[[Learn, Value, Value], Value]
 
@@ -37,14 +38,12 @@ def prefix(operator: str, operand: Value) -> Value:
 
 
 def _arithmetic(operation: np.ufunc, learn: Learn, left: Value, right: Value) -> Value:
-    first, second = _commensurable(as_numeric(left), as_numeric(right))
-    return power(first, second) if operation is np.power else mapped(operation, first, second)
-
-
-def _commensurable(left: Numeric, right: Numeric) -> tuple[Numeric, Numeric]:
-    if left.unit and right.unit and (left.unit == "date") != (right.unit == "date"):
-        raise DataError("dates count days, but times and durations count seconds; convert one of them")
-    return left, right
+    first, second = as_numeric(left), as_numeric(right)
+    result = power(first, second) if operation is np.power else mapped(operation, first, second)
+    if not (first.unit or second.unit):
+        return result
+    unit = difference_unit(first, second) if operation is np.subtract else shared_unit((first, second))
+    return with_unit(result, unit) if operation in (np.add, np.subtract) else result
 
 
 def _compare(test: np.ufunc, learn: Learn, left: Value, right: Value) -> Value:
@@ -55,12 +54,13 @@ def _compare(test: np.ufunc, learn: Learn, left: Value, right: Value) -> Value:
         else:
             first, second = _ranked(learn, left, right)
         return Logical.of(test(first, second), (first < 0) | (second < 0))
-    first, second = _exact(*_commensurable(as_numeric(left), as_numeric(right)))
+    first, second = _exact(as_numeric(left), as_numeric(right))
     return Logical.of(test(first, second), left.missing | right.missing)
 
 
 def _exact(left: Numeric, right: Numeric) -> tuple[AnyArray, AnyArray]:
     """Integers are compared as integers, since large ids are not all floats."""
+    shared_unit((left, right))
     if all(side.stored.dtype.kind != "f" and len(side.shape) < 2 for side in (left, right)):
         return left.stored, right.stored
     return as_vector(left), as_vector(right)

@@ -17,7 +17,8 @@ from ...errors import DataError, FormulaError, listing
 from ...grammar.tree import Argument, Call, Name
 from ..arrays import Floats
 from ..learning import Learn
-from ..values import Factor, Logical, Numeric, Value, as_factor, as_logical, as_numeric, as_vector
+from ..values import Factor, Logical, Numeric, Value, as_logical, as_numeric, as_strings, as_vector
+from .units import shared_unit, with_unit
 
 
 class Mode(enum.Enum):
@@ -62,15 +63,6 @@ def _flag(value: Value) -> bool:
     return bool(as_logical(value).codes)
 
 
-def as_labels(value: Value) -> list[str | None]:
-    factor = as_factor(value)
-    return [None if code < 0 else factor.levels[code] for code in factor.codes.reshape(-1).tolist()]
-
-
-def as_strings(value: Value) -> list[str]:
-    return [label for label in as_labels(value) if label is not None]
-
-
 def as_string(value: Value) -> str:
     if len(strings := as_strings(value)) != 1:
         raise DataError("it must be one string")
@@ -109,6 +101,8 @@ class Builtin:
     """The result is a constant, so new data need not have the arguments."""
     keeps_rows: bool = False
     """The result is numbers that are missing just where an argument is, whatever is learned."""
+    keeps_unit: bool = False
+    """Of dates, the result is a date; and so for times and durations."""
 
     @cached_property
     def _parameters(self) -> dict[str, inspect.Parameter]:
@@ -140,7 +134,8 @@ class Builtin:
             named["names"] = tuple(map(_name_of, call.arguments))
         # Python wants whatever stands before *rest by position.
         leading = [named.pop(name) for name in takewhile(named.__contains__, self.slots)] if rest else []
-        return self.body(*[learn] * self.learns, *leading, *rest, **named)
+        result = self.body(*[learn] * self.learns, *leading, *rest, **named)
+        return with_unit(result, shared_unit(value for _, (value, _) in given)) if self.keeps_unit else result
 
 
 def _converted(slot: Slot, value: Value, per_row: bool) -> Any:

@@ -1,5 +1,7 @@
 """Every way into the library, so that a law is stated once and holds for all of them."""
 
+import re
+from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
@@ -53,15 +55,24 @@ def assert_predicts(fit, new, expected, env=None, tolerance=1e-9):
         assert_close(predict(new), expected, tolerance)
 
 
+@contextmanager
+def refusal(match):
+    """The message itself must match, and not just the formula that it shows above a caret."""
+    with pytest.raises(wk.WilkinsonError) as raised:
+        yield
+    message = re.sub(r"\n  .*\n +\^+", " ^", str(raised.value))
+    assert match is None or re.search(match, message), message
+
+
 def assert_prediction_refused(fit, new, match, env=None):
     for predict in predictors(fit, env):
-        with pytest.raises(wk.WilkinsonError, match=match):
+        with refusal(match):
             predict(new)
 
 
 def assert_refused(formula, data, match, builders=BUILDERS, **options):
     for build in builders:
-        with pytest.raises(wk.WilkinsonError, match=match):
+        with refusal(match):
             build(formula, data, **options)
 
 

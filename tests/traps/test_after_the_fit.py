@@ -127,6 +127,14 @@ def test_a_level_is_one_whether_a_partition_holds_integers_or_floats(near):
         (lambda fit: wk.aic(fit, fit), "penalty"),
         (lambda fit: wk.step(fit, k="a"), "penalty"),
         (lambda fit: wk.update(fit, weight="t"), "'weights'"),
+        (lambda fit: wk.update(fit, env=3), "env must be a mapping"),
+        (lambda fit: wk.update(fit, data=None), "no column 'y'(?!.*changes)"),
+        (lambda fit: wk.update(fit, ". ~ x", contrasts="contr.bogus"), "unknown contrast"),
+        (lambda fit: wk.confint(fit, vcov="", cluster="firm"), "type of covariance"),
+        (lambda fit: wk.anova(fit, type=True), "type must be"),
+        (lambda fit: wk.step(fit, direction=np.array(["both", "forward"])), "direction must be"),
+        (lambda fit: wk.model_matrix(fit, na_action="fail"), "its own rows"),
+        (lambda fit: fit.predict({"x": [1], "g": ["a"]}, offset=[1]), "no offset="),
         (lambda fit: wk.emmeans(fit, "g", at={"x": [[1, 2], [3]]}), "at"),
         (lambda fit: wk.emmeans(wk.update(fit, offset="t"), "g", at={"t": 1}), "held at its mean"),
     ],
@@ -146,3 +154,58 @@ def test_editing_a_column_that_the_fit_has_not_yet_read_changes_nothing(near, as
     else:
         data.loc[:4, "z"] = 0
     assert_allclose(wk.update(fit, ". ~ . + z").coefficients, want)
+
+
+def test_editing_an_unread_extension_array_or_env_column_changes_nothing(near):
+    want = wk.lm("y ~ x + z + g", near).coefficients
+    data, env = {"y": near.y, "x": near.x, "g": pd.Categorical(near.g)}, {"z": near.z.to_numpy(copy=True)}
+    fit = wk.lm("y ~ x", data, env=env)
+    data["g"][:9], env["z"][:9] = data["g"][0], 0
+    assert_allclose(wk.update(fit, ". ~ . + z + g").coefficients, want)
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        wk.summary,
+        wk.anova,
+        wk.drop1,
+        lambda fit: wk.add1(fit, "~ . + z"),
+        lambda fit: wk.anova(wk.update(fit, ". ~ x"), fit),
+        lambda fit: wk.linear_hypothesis(fit, "x = 0.3"),
+    ],
+)
+def test_every_test_of_a_perfect_fit_warns_at_the_callers_line(near, test):
+    fit = wk.lm("y ~ x + g", near.assign(y=0.1 + 0.3 * near.x))
+    with pytest.warns(wk.WilkinsonWarning, match="perfect") as caught:
+        test(fit)
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_step_does_not_choose_between_rounding_errors(near):
+    with pytest.raises(wk.ModelError, match="perfect"):
+        wk.step(wk.lm("y ~ x + z + g", near.assign(y=0.1 + 0.3 * near.x)))
+
+
+def test_one_of_several_responses_is_shown_as_itself(near, capsys):
+    fit = wk.lm("cbind(y, exp(z)) ~ g + x", near).by_response()["Y2"]
+    assert "on the exp (not the response) scale" in str(wk.emmeans(fit, "g"))
+    wk.step(fit, trace=True)
+    assert "exp(z) ~ g + x" in capsys.readouterr().out
+
+
+def test_pairs_keep_their_names_beside_a_factor_called_contrast(near):
+    fit = wk.lm("y ~ g + contrast", near.assign(contrast=np.where(near.x > 0, "high", "low")))
+    pairs = wk.emmeans(fit, "contrast", by="g").pairs().to_pandas()
+    assert set(pairs["contrast"]) == {"high - low"}
+    pairs = wk.emmeans(fit, np.array(["g"]), by=np.array(["contrast"])).pairs().to_pandas()
+    assert set(pairs["contrast"]) == {"high", "low"}
+    assert pairs["contrast.1"].str.contains(" - ").all()
+
+
+def test_a_cluster_among_the_callers_variables_is_asked_for_as_an_array(near):
+    y, x, firm = near.y, near.x, near.firm
+    fit = wk.lm("y ~ x")
+    with pytest.raises(wk.DataError, match="pass cluster as an array"):
+        wk.vcov(fit, cluster="firm")
+    assert_allclose(wk.vcov(fit, cluster=firm), wk.vcov(wk.lm("y ~ x", {"y": y, "x": x}), cluster=firm))

@@ -11,7 +11,13 @@ import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from traps.entry_points import assert_close, assert_prediction_refused, assert_predicts, assert_same_model
+from traps.entry_points import (
+    assert_close,
+    assert_prediction_refused,
+    assert_predicts,
+    assert_refused,
+    assert_same_model,
+)
 
 import wilkinson as wk
 
@@ -203,3 +209,43 @@ def test_large_ids_are_told_apart_when_rows_are_chosen():
     data, env = {"id": [2**62, 2**62 + 1, 7]}, {"wanted": [2**62], "one": 2**62}
     for subset in ("id %in% wanted", "id == one"):
         assert list(wk.model_matrix("~ id", data, subset=subset, env=env).rows) == [0]
+
+
+CALENDAR = {
+    "day": np.datetime64("2020-01-01") + np.arange(5),
+    "moment": np.datetime64("2020-01-01T00:00:00") + 3600 * np.arange(5),
+    "wait": np.arange(5).astype("m8[h]"),
+}
+
+
+@pytest.mark.parametrize(
+    ("test", "rows"),
+    [
+        ('day + 1 == "2020-01-03"', [1]),
+        ('7 + day - 2 >= "2020-01-09"', [3, 4]),
+        ('pmax(day, median(day)) == "2020-01-03"', [0, 1, 2]),
+        ('ifelse(day > mean(day), min(day), day) == "2020-01-01"', [0, 3, 4]),
+        ('min(day) + (max(day) - day) < "2020-01-02"', [4]),
+        ('moment + wait == "2020-01-01 04:00"', [2]),
+        ("moment - min(moment) == wait", [0, 1, 2, 3, 4]),
+        ('(day - 1) %in% c("2020-01-01", "2020-01-03")', [1, 3]),
+    ],
+)
+def test_a_date_stays_a_date_through_arithmetic(test, rows):
+    assert np.flatnonzero(wk.model_frame(f"~ I({test})", CALENDAR).iloc[:, 0]).tolist() == rows
+
+
+@pytest.mark.parametrize(
+    "mixed",
+    [
+        "moment - day",
+        "moment - min(day)",
+        "day > median(moment)",
+        "day + 1 + wait",
+        "day - min(day) > wait",
+        "pmin(day, moment)",
+        "day %in% quantile(moment)",
+    ],
+)
+def test_days_are_never_mixed_with_seconds(mixed):
+    assert_refused(f"wait ~ I({mixed})", CALENDAR, "dates count days")

@@ -103,5 +103,5 @@ def test_names_and_levels_stay_text_in_html(name):
     for table in (fit.summary(), fit.anova(), wk.vif(fit), wk.drop1(fit), means, means.pairs()):
         html = table._repr_html_()
         assert not any(markup in html for markup in ("<script", "<img", "\x1b", "\x00"))
-        assert "$x^2$" not in html or "tex2jax_ignore" in html
+        assert "$x^2$" not in html
         assert "\x1b" not in str(table)
