@@ -160,7 +160,7 @@ class Summary(Printable):
         kept, names = self._fit.solution.kept, self._names
         with np.errstate(all="ignore"):
             scaled = replace(self._covariance, bread=self._covariance.bread[kept] / self._table[kept, 1:2])
-        return pd.DataFrame(scaled.matrix(), names, names)
+            return pd.DataFrame(scaled.matrix(), names, names)
 
     def page(self) -> Page:
         head = ["Call:", self._fit.call(), "", *self._residual_page]

@@ -209,3 +209,8 @@ def test_a_cluster_among_the_callers_variables_is_asked_for_as_an_array(near):
     with pytest.raises(wk.DataError, match="pass cluster as an array"):
         wk.vcov(fit, cluster="firm")
     assert_allclose(wk.vcov(fit, cluster=firm), wk.vcov(wk.lm("y ~ x", {"y": y, "x": x}), cluster=firm))
+
+
+def test_a_standard_error_of_zero_has_no_correlations():
+    fit = wk.lm("y ~ 0 + g", {"y": [0, 0, 1, 2], "g": list("aabb")})
+    assert np.isnan(fit.summary(correlation=True, vcov="HC0").correlation.loc["ga"]).all()
