@@ -5,9 +5,9 @@ from r.answers import assert_close, assert_prints, assert_same_table, built, fit
 import wilkinson as wk
 
 
-def assert_same(table, case):
+def assert_same(table, case, aligned=True):
     assert_same_table(table.to_pandas(), case["table"])
-    assert_prints(table, case["printed"])
+    assert_prints(table, case["printed"], aligned)
 
 
 @recorded("comparisons")
@@ -44,12 +44,12 @@ def test_inflation_by_term_is_cars(case):
 def test_inflation_by_predictor_is_cars(case):
     table = wk.vif(fitted(case), type="predictor")
     assert_same_table(table.to_pandas().iloc[:, :3], case["table"])
-    assert_prints(table, ["GVIFs computed for predictors", *case["printed"]])
+    assert_prints(table, ["GVIFs computed for predictors", *case["printed"]], aligned=False)
 
 
 @recorded("hypotheses")
 def test_linear_hypotheses_are_cars(case):
-    assert_same(wk.linear_hypothesis(fitted(case), **case["options"]), case)
+    assert_same(wk.linear_hypothesis(fitted(case), **case["options"]), case, aligned=False)
 
 
 @recorded("step")

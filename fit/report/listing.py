@@ -20,7 +20,8 @@ def coefficient_page(names: Sequence[str], responses: Sequence[str], values: Flo
     if len(responses) == 1:
         return ["Coefficients:", *named_values(names, texts, gap="  ")]
     columns = np.reshape(texts, (len(responses), -1)).tolist()
-    return ["Coefficients:", Grid(["", *responses], [names, *columns], frozenset({0}), gap="  ")]
+    headings = [name.ljust(max(map(len, texts))) for name in responses]
+    return ["Coefficients:", Grid(["", *headings], [names, *columns], frozenset({0}), gap="  ")]
 
 
 def named_values(names: Sequence[str], texts: Sequence[str], gap: str = " ") -> list[Grid]:

@@ -48,9 +48,9 @@ def fitted(case):
 
 
 def assert_close(ours, theirs, rtol=1e-8, atol=1e-10):
-    """R's numbers run down the columns, with null for whatever is not finite."""
+    """R's numbers run down the columns, with null for NA and NaN."""
     ours = np.asarray(ours, dtype=float).ravel(order="F")
-    np.testing.assert_allclose(np.where(np.isinf(ours), np.nan, ours), np.array(theirs, dtype=float), rtol, atol)
+    np.testing.assert_allclose(ours, np.array(theirs, dtype=float), rtol, atol)
 
 
 def assert_same_table(ours, theirs):
@@ -59,12 +59,12 @@ def assert_same_table(ours, theirs):
     assert_close(ours, theirs["values"])
 
 
-def _words(lines):
-    return [" ".join(line.split()) for line in lines if line.strip()]
+def _tidied(lines, aligned):
+    return [line.rstrip() if aligned else " ".join(line.split()) for line in lines if line.strip()]
 
 
-def assert_prints(ours, theirs):
-    """Word for word and line for line, after any call; the amount of white space is free."""
+def assert_prints(ours, theirs, aligned=True):
+    """Line for line, after any call. Without `aligned`, the white space within a line is free."""
     text = str(ours)
     lines = (text.partition("\n\n")[2] if text.startswith("Call:") else text).splitlines()
-    assert _words(lines) == _words(theirs), "\n".join(["We print", *lines, "R prints", *theirs])
+    assert _tidied(lines, aligned) == _tidied(theirs, aligned), "\n".join(["We print", *lines, "R prints", *theirs])
