@@ -87,7 +87,7 @@ class LinearModel(Fit, Printable):
     def from_json(cls, text: str | bytes, env: Mapping[str, Any] | None = None) -> LinearModel:
         """Constants were saved; functions of your own must be given again in `env`."""
         fit = from_json("LinearModel", text, lambda record: fit_from_record(record, env or {}))
-        return cls(fit.estimate, fit.formula, fit.omitted, fit.weighting, None)
+        return cls(fit.estimate, fit.written, fit.omitted, fit.weighting, None)
 
     def page(self) -> Page:
         blueprint, values = self.blueprint, self.solution.with_aliased(self.solution.coefficients)

@@ -15,7 +15,7 @@ from .state import Estimate, Fit
 
 def fit_record(fit: Fit) -> Record:
     return ordered(
-        formula=str(fit.formula),
+        formula=str(fit.written),
         design=blueprint_record(fit.blueprint, (fit.weighting,) if isinstance(fit.weighting, Variable) else ()),
         solution=ordered(**{field.name: getattr(fit.solution, field.name) for field in fields(Solution)}),
         omitted=fit.omitted,

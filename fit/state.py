@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import ModelError, listing, warn
-from ..formula.formula import Formula, terms_of
+from ..formula.formula import Formula, has_dot, terms_of
 from ..formula.terms import Terms, Variable
 from ..grammar.tree import Call
 from ..modelframe.arrays import Floats
@@ -88,7 +88,7 @@ class Estimate:
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit:
     estimate: Estimate
-    formula: Formula
+    written: Formula
     omitted: int
     """How many rows were lost to missing values."""
     weighting: Variable | bool
@@ -102,6 +102,11 @@ class Fit:
     @property
     def solution(self) -> Solution:
         return self.estimate.solution
+
+    @property
+    def formula(self) -> Formula:
+        """As in R, with the columns that `.` stood for in its place."""
+        return self.formula_of(self.blueprint.model) if has_dot(self.written) else self.written
 
     @property
     def design(self) -> Design:
@@ -156,14 +161,15 @@ class Fit:
             blueprint = replace(self.blueprint, response_names=(name,), response_column=number)
             origin = self.origin and replace(self.origin, rows=self.origin.rows.reading(blueprint))
             response = Variable.of(own[number].value) if len(own) == len(names) else model.response
-            formula = Formula(str(replace(model, response=response)))
+            # A formula cannot say that a response is also a term, as cbind(x, y) ~ x can.
+            formula = Formula(str(model if response in model.predictors else replace(model, response=response)))
             estimate = Estimate(blueprint, self.solution.of_response(number))
-            models[name] = replace(self, estimate=estimate, formula=formula, origin=origin)
+            models[name] = replace(self, estimate=estimate, written=formula, origin=origin)
         return models
 
     def formula_of(self, model: Terms) -> Formula:
         """These terms with this fit's response, which may be one among several that the design has."""
-        return Formula(str(replace(model, response=terms_of(self.formula).response)))
+        return Formula(str(replace(model, response=terms_of(self.written).response)))
 
     @property
     def response_layout(self) -> Layout:
@@ -186,7 +192,7 @@ class Fit:
         shown = (
             f", {name} = {'<array>' if given is True else given.label}" for name, given in options.items() if given
         )
-        return f"lm(formula = {self.formula}{''.join(shown)})"
+        return f"lm(formula = {self.written}{''.join(shown)})"
 
 
 def require_fit(fit: object, purpose: str) -> Fit:

@@ -26,8 +26,8 @@ def step(
 ) -> LinearModel:
     """Add and drop terms, one at a time, while AIC falls. Returns the chosen fit, with its `path`.
 
-    `scope` is the largest model, or a mapping with "lower" and "upper". `direction` is "backward" without a
-    scope and "both" with one, or "forward". `k=log(n)` gives BIC. `trace` prints each step's table.
+    `scope` is the largest model, as a formula or a fit, or a mapping with "lower" and "upper". `direction` is
+    "backward" without a scope and "both" with one, or "forward". `k=log(n)` gives BIC. `trace` prints each step.
 
     >>> chosen = wk.step(wk.lm("weight ~ age * sex", wk.datasets.load("birthweight")))
     >>> print(chosen.formula)

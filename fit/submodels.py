@@ -20,8 +20,8 @@ from .model import LinearModel, fitted
 from .refit import refit
 from .state import Fit
 
-TermScope: TypeAlias = str | Formula | Sequence[str]
-"""A formula such as "~ . + z", in which `.` is the model's own terms; or a list of terms."""
+TermScope: TypeAlias = str | Formula | Fit | Sequence[str]
+"""A formula such as "~ . + z", in which `.` is the model's own terms; another fit; or a list of terms."""
 
 
 class Move(NamedTuple):
@@ -115,9 +115,11 @@ def restricted(fit: Fit, terms: Iterable[Term]) -> LinearModel:
 
 
 def scope_terms(fit: Fit, scope: TermScope) -> tuple[Term, ...]:
+    if isinstance(scope, Fit):
+        scope = scope.formula
     if not isinstance(scope, str | Formula):
         if not (isinstance(scope, Sequence) and all(isinstance(term, str) for term in scope)):
-            raise WilkinsonError("a scope is a formula such as '~ . + z', or a list of terms")
+            raise WilkinsonError("a scope is a formula such as '~ . + z', a fit, or a list of terms")
         scope = " + ".join(["1", *(f"({term})" for term in scope)])
     text = str(scope)
     return terms_of(fit.formula_of(fit.blueprint.model).update(text if "~" in text else f"~ {text}")).terms

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from ..errors import FormulaError, warn
@@ -82,7 +82,7 @@ class Formula:
         """A simplified formula in which each `.` of `change` stands for the same side of this one."""
         old, new = self._parsed.sides, Formula(change)._parsed.sides
         left = _filled(new.left, old.left) if new.left else _filled(old.left, None)
-        combined = Formula(f"{left} ~ {_filled(new.right, old.right, enclose=True)}")
+        combined = Formula(f"{left} ~ {_updated_right(self._parsed, new.right)}")
         # Until there are data, nobody knows what ". - z" leaves, so it cannot be simplified.
         return combined if combined._parsed.has_dot else Formula(str(combined._parsed.model))
 
@@ -96,6 +96,10 @@ class Formula:
         return Formula, (self._text,)
 
 
+def has_dot(formula: Formula) -> bool:
+    return formula._parsed.has_dot
+
+
 def terms_of(formula: Formula, columns: Callable[[], Sequence[str]] | None = None) -> Terms:
     """The formula's terms. `columns` is asked what `.` stands for, if the formula has one."""
     parsed = formula._parsed
@@ -105,6 +109,15 @@ def terms_of(formula: Formula, columns: Callable[[], Sequence[str]] | None = Non
 @lru_cache(maxsize=32)
 def _with_columns(parsed: _Parsed, columns: tuple[str, ...]) -> Terms:
     return expand(parsed.sides, columns)[0]
+
+
+def _updated_right(old: _Parsed, template: Node) -> str:
+    model = old.model
+    if old.has_dot or not (model.offsets and model.terms and any(map(is_dot, walk(template)))):
+        return _filled(template, old.sides.right, enclose=True)
+    # Offsets stay outside the dot, so that `. * g` does not cross them with g.
+    terms = parse_formula(str(replace(model, response=None, offsets=()))).right
+    return " + ".join([*(offset.text for offset in model.offsets), _filled(template, terms, enclose=True)])
 
 
 def _filled(template: Node | None, filling: Node | None, enclose: bool = False) -> str:

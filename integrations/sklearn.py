@@ -23,7 +23,7 @@ from ..formula.formula import Formula, terms_of
 from ..grammar.tree import Name
 from ..modelframe.arrays import AnyArray, Floats
 from ..modelframe.build import compile_request
-from ..modelframe.data.tables import DataTable, as_table, is_table
+from ..modelframe.data.tables import DataTable, as_table, is_dask, is_table
 from ..modelframe.design import Design
 from ..modelframe.request import Contrasts, Options, Request, Selection
 from ..modelframe.sample import new_sample
@@ -32,6 +32,7 @@ from ..modelframe.values import as_numeric
 
 try:
     from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
+    from sklearn.metrics import r2_score
     from sklearn.utils.validation import check_array, check_is_fitted
 except ImportError as error:
     raise MissingExtraError.of("scikit-learn", "sklearn") from error
@@ -99,8 +100,11 @@ def _has_names(X: Any) -> bool:
     """As everywhere in scikit-learn, a DataFrame's default labels are not names."""
     if isinstance(X, pd.DataFrame):
         return any(isinstance(label, str) for label in X.columns)
-    # A sparse matrix in dictionary form is a Mapping too.
-    return is_table(X) and not hasattr(X, "toarray")
+    if is_dask(X):
+        raise DataError("scikit-learn's estimators need their rows in memory; compute() Dask data, or fit them with lm")
+    # A sparse matrix in dictionary form is a Mapping too. A lazy table counts, so that it is refused as one.
+    is_named = is_table(X) or hasattr(X, "collect_schema") or getattr(getattr(X, "dtype", None), "names", None)
+    return bool(is_named) and not hasattr(X, "toarray")
 
 
 def _fetch(table: DataTable, target: Floats, key: Any) -> Any:
@@ -216,7 +220,11 @@ class FormulaRegressor(RegressorMixin, _FormulaEstimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """R squared. Without `y`, the left side of the formula is evaluated on `X`."""
-        return float(super().score(X, self._response(X) if y is None else y, sample_weight))
+        predictions, target = self.predict(X), self._response(X) if y is None else y
+        try:
+            return float(r2_score(target, predictions, sample_weight=sample_weight))
+        except ValueError as error:
+            raise DataError(f"these rows cannot be scored: {error}") from None
 
     def _response(self, X: Any) -> Floats:
         table, blueprint = self._table(X), self.model_.blueprint
@@ -241,7 +249,10 @@ class FormulaRegressor(RegressorMixin, _FormulaEstimator):  # type: ignore[misc]
                 f"y was passed, but the formula's response is {response.label}; "
                 "pass no y, or leave the left side empty and transform y yourself"
             )
-        target = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y", estimator=self)
+        try:
+            target = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y", estimator=self)
+        except ValueError as error:
+            raise DataError(str(error)) from None
         keys = {**table.keys_by_name, name: _TARGET}
         return formula, replace(table, fetch=partial(_fetch, table, target), keys_by_name=keys)
 

@@ -107,7 +107,7 @@ def contrast_from(spec: ContrastSpec, levels: tuple[str, ...]) -> Contrast:
     if isinstance(spec, str):
         return Contrast.named(spec)
     matrix: Any = spec(levels) if callable(spec) else spec
-    suffixes = None
+    matrix, suffixes = matrix.to_frame() if isinstance(matrix, pd.Series) else matrix, None
     if isinstance(matrix, pd.DataFrame):
         suffixes = None if isinstance(matrix.columns, pd.RangeIndex) else [str(name) for name in matrix.columns]
         if not isinstance(matrix.index, pd.RangeIndex):

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import datetime
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -215,7 +215,28 @@ def _distinct(numbers: AnyArray) -> tuple[Integers, list[float]]:
         if high - low < 4096:  # Close integers need no hashing.
             return np.subtract(numbers, low, dtype=np.int64), list(range(low, high + 1))
     codes, distinct = pd.factorize(numbers)
-    return codes, distinct.tolist()
+    if not _is_narrow(numbers):
+        return codes, distinct.tolist()
+    written = _shortened(distinct, numbers.dtype)
+    return codes, np.where(written.astype(numbers.dtype) == distinct, written, distinct).tolist()
+
+
+def as_stored(constants: Floats, column: Numeric) -> Floats:
+    """A float32 column cannot hold 0.1, so for it that constant means the nearest that it can hold."""
+    if not _is_narrow(column.stored):
+        return constants
+    narrow = column.stored.dtype
+    return np.where(_shortened(constants, narrow) == constants, constants.astype(narrow), constants)
+
+
+def _is_narrow(numbers: AnyArray) -> bool:
+    return numbers.dtype.kind == "f" and numbers.itemsize < 8
+
+
+def _shortened(numbers: AnyArray, narrow: np.dtype[Any]) -> Floats:
+    """To the decimal digits that the type is sure to keep. Whole numbers stay as they are."""
+    short = np.char.mod(f"%.{np.finfo(narrow).precision}g", numbers).astype(np.float64)
+    return np.where(numbers == np.rint(numbers), numbers, short)
 
 
 def level_label(number: float, unit: Unit | None = None) -> str:

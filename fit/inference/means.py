@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ...errors import ModelError, listing, require_choice
-from ...formula.formula import terms_of
+from ...formula.formula import Formula, terms_of
 from ...grammar.tree import Call
 from ...modelframe.arrays import Floats, Integers
 from ...modelframe.coding import made_unique
@@ -39,6 +39,7 @@ def emmeans(
 ) -> MarginalMeans:
     """The model's mean at each level of `specs`, within each of `by`, as in R's emmeans package.
 
+    `specs` is a predictor, a list of them, or R's formula such as "~ a * b | c".
     Other factors are averaged over with equal weights. A number is held at its mean, or averaged over its
     values if it has just two; `at` gives other values or levels. What is not estimable is NaN.
 
@@ -51,7 +52,8 @@ def emmeans(
     """
     axes = reference_axes(single(fit, "emmeans"), {} if at is None else at)
     grid = ReferenceGrid(fit.blueprint, axes, find_nests(fit, axes))
-    groups = [] if by is None else predictor_names(fit, by)
+    specs, given = _read_specs(specs)
+    groups = predictor_names(fit, [*given, *([] if by is None else predictor_names(fit, by))])
     shown = _shown(fit, grid, specs, groups)
     targets = [*shown, *groups]
     _require_settable(fit, [*targets, *predictor_names(fit, list(at or ()))])
@@ -69,6 +71,14 @@ def emmeans(
     columns |= {"lower.CL": estimates - margins, "upper.CL": estimates + margins}
     notes = [*_notes(fit, axes, targets), f"Confidence level used: {level:g}"]
     return MarginalMeans(labels, groups, columns, notes, functions, families)
+
+
+def _read_specs(specs: str | Sequence[str]) -> tuple[str | Sequence[str], Sequence[str]]:
+    """R's "~ a * b | c" shows a and b, by c."""
+    if not (isinstance(specs, str) and specs.startswith("~")):
+        return specs, ()
+    shown, _, by = specs.partition("|")
+    return Formula(shown).variables, Formula(f"~ {by or 1}").variables
 
 
 def _shown(fit: Fit, grid: ReferenceGrid, specs: str | Sequence[str], groups: Sequence[str]) -> list[str]:
@@ -90,7 +100,7 @@ def _require_settable(fit: Fit, names: Sequence[str]) -> None:
 def _notes(fit: Fit, axes: Mapping[str, Value], targets: Sequence[str]) -> Iterator[str]:
     if averaged := [name for name in _formula_columns(fit) if name not in targets and axes[name].shape[0] > 1]:
         yield f"Results are averaged over the levels of: {', '.join(averaged)}"
-    response = terms_of(fit.formula).response
+    response = terms_of(fit.written).response
     if response and isinstance(response.node, Call) and response.node.function != "cbind":
         yield f"Results are given on the {response.node.function} (not the response) scale."
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from ...errors import ModelError, did_you_mean, point_at
 from ...grammar.spelling import spell_number
@@ -30,7 +32,8 @@ def linear_hypothesis(
 ) -> Table:
     """An F test of one equation in the coefficients' names, or of several at once.
 
-    A name alone means that it is zero. A matrix, with `rhs`, may stand for the equations.
+    A name alone means that it is zero. A matrix, with `rhs`, may stand for the equations; so may
+    a mapping, Series or DataFrame whose labels are coefficients.
     `vcov` is a type such as "HC3", or a matrix; `cluster` is as in `vcov`.
 
     >>> fit = wk.lm("weight ~ age + sex", wk.datasets.load("birthweight"))
@@ -67,8 +70,9 @@ def linear_hypothesis(
 
 def _equations(hypothesis: Any, rhs: Any, names: Sequence[str]) -> Floats:
     """A row for each: the coefficients' weights, and then the right side."""
-    texts = [hypothesis] if isinstance(hypothesis, str) else hypothesis
     try:
+        hypothesis = _by_position(hypothesis, names)
+        texts = [hypothesis] if isinstance(hypothesis, str) else hypothesis
         if len(texts) and all(isinstance(text, str) for text in texts):
             equations = np.array([_read(text, names) for text in texts])
             equations[:, -1] += rhs
@@ -84,6 +88,21 @@ def _equations(hypothesis: Any, rhs: Any, names: Sequence[str]) -> Floats:
             f"a hypothesis is an equation such as 'x = z', a list of them, or a matrix of {len(names)} columns"
         )
     return equations
+
+
+def _by_position(hypothesis: Any, names: Sequence[str]) -> Any:
+    """Weights that have labels go to the coefficients of those names, and the others get zero."""
+    if isinstance(hypothesis, Mapping):
+        hypothesis = pd.DataFrame({name: np.atleast_1d(weights) for name, weights in hypothesis.items()})
+    elif isinstance(hypothesis, pd.Series) and is_numeric_dtype(hypothesis):
+        hypothesis = hypothesis.to_frame().T
+    if not isinstance(hypothesis, pd.DataFrame):
+        return hypothesis
+    if isinstance(hypothesis.columns, pd.RangeIndex):
+        return hypothesis.to_numpy()
+    if unknown := [str(label) for label in hypothesis.columns if label not in names]:
+        raise ModelError(f"the model has no coefficient {unknown[0]!r}{did_you_mean(unknown[0], names)}")
+    return hypothesis.reindex(columns=list(names), fill_value=0).to_numpy()
 
 
 def _read(text: str, names: Sequence[str]) -> Floats:

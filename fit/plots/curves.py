@@ -77,7 +77,7 @@ def plot_fit(
     if scene.colours:
         canvas.legend(scene.colours.name, list(zip(scene.colours.labels, scene.swatches(), strict=False)))
     notes = _band_notes(scene, _INTERVALS[interval], level) + scene.notes(panels)
-    canvas.caption(str(fit.formula), notes + observations.notes(fit))
+    canvas.caption(str(fit.written), notes + observations.notes(fit))
     return canvas.figure
 
 

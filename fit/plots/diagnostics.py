@@ -63,7 +63,7 @@ def plot(fit: Fit, which: Which = None, *, ax: GivenAxes = None, id_n: int = 3, 
         panel(axes, diagnosis)
     pinned = 0 if set(panels) == {_residuals} else fit.nobs - len(diagnosis.standardized)
     notes = [f"No standardized residual for {counted(pinned)} of leverage 1."] * bool(pinned)
-    canvas.caption(str(fit.formula), observations.notes(fit) + notes)
+    canvas.caption(str(fit.written), observations.notes(fit) + notes)
     return canvas.figure
 
 

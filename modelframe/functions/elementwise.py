@@ -1,5 +1,6 @@
 """Functions whose result in a row depends on that row alone."""
 
+import math
 from collections.abc import Callable
 from functools import partial, reduce
 
@@ -12,7 +13,7 @@ from ..levels import codes_among
 from ..parallel import BLOCK_ROWS, each_block
 from ..values import Factor, Logical, Numeric, RowError, Value, as_factor, as_numeric, as_vector, matrix_of
 from .factors import settled
-from .signature import AnyRows, Flag, LabelRows, NumberRows, Setting, TruthRows, Whole
+from .signature import AnyRows, FiniteNumber, Flag, LabelRows, NumberRows, Setting, TruthRows, Whole
 
 MAX_CONSTANT_LENGTH = 1_000_000
 
@@ -135,6 +136,27 @@ def as_integer(learn: Learn, x: LabelRows) -> Value:
 def as_character(x: LabelRows) -> Value:
     factor = as_factor(x)
     return Factor(factor.codes, factor.levels, "text", is_text=True)
+
+
+def as_truth(x: TruthRows) -> Value:
+    return x
+
+
+def sequence(
+    from_: FiniteNumber, to: FiniteNumber, by: FiniteNumber | None = None, length_out: Whole | None = None
+) -> Value:
+    """R's seq(), and a:b."""
+    if by is not None and length_out is not None:
+        raise DataError("give by or length.out, but not both")
+    step = math.copysign(1, to - from_) if by is None else by
+    # The allowance lets seq(0, 0.3, 0.1) reach its end.
+    count = ((to - from_) / step + 1e-10) // 1 + 1 if length_out is None and step else length_out or 0
+    if count > MAX_CONSTANT_LENGTH:
+        raise LimitError(f"a constant holds at most {MAX_CONSTANT_LENGTH:,} values, not {count:,.0f}")
+    if not count >= 1:
+        raise DataError(f"no such steps lead from {from_:g} to {to:g}")
+    values = np.linspace(from_, to, length_out) if length_out else from_ + step * np.arange(count)
+    return Numeric(values.clip(min(from_, to), max(from_, to)).squeeze())
 
 
 def combine(*values: Setting, names: tuple[str | None, ...]) -> Value:

@@ -8,16 +8,16 @@ import numpy as np
 from ...errors import DataError, LimitError
 from ..arrays import Floats
 from ..learning import Learn
-from ..values import Factor, Logical, Numeric, Value, as_labels
+from ..values import Factor, Logical, Numeric, Value, as_labels, as_stored, as_vector
 from .moments import moments
-from .signature import Flag, Numbers, Setting, VectorRows, Whole
+from .signature import Flag, NumberRows, Numbers, Setting, Whole
 
 MAX_INTERVALS = 100_000
 
 
 def cut(
     learn: Learn,
-    x: VectorRows,
+    x: NumberRows,
     breaks: Numbers,
     labels: Setting | None = None,
     include_lowest: Flag = False,
@@ -27,13 +27,15 @@ def cut(
 ) -> Value:
     if (breaks[0] if len(breaks) == 1 else len(breaks)) > MAX_INTERVALS:
         raise LimitError(f"it makes at most {MAX_INTERVALS:,} intervals")
-    breaks = _even_breaks(learn, x, breaks[0]) if len(breaks) == 1 else np.sort(breaks)
+    values = as_vector(x)
+    breaks = _even_breaks(learn, values, breaks[0]) if len(breaks) == 1 else np.sort(breaks)
     if len(breaks) < 2 or not (np.diff(breaks) > 0).all():
         raise DataError("the breaks must be distinct numbers")
-    codes = np.searchsorted(breaks, x, "left" if right else "right") - 1
+    edges = as_stored(breaks, x)
+    codes = np.searchsorted(edges, values, "left" if right else "right") - 1
     codes = np.where(codes < len(breaks) - 1, codes, -1)
     if include_lowest:
-        codes = np.where(x == breaks[0 if right else -1], 0 if right else len(breaks) - 2, codes)
+        codes = np.where(values == edges[0 if right else -1], 0 if right else len(breaks) - 2, codes)
     if isinstance(labels, Logical) and not labels.shape and not labels.codes:
         return Numeric(np.asarray(codes + 1), np.asarray(codes < 0))
     names = _interval_names(breaks, right, include_lowest, dig_lab) if labels is None else as_labels(labels)

@@ -105,6 +105,12 @@ def pooled(name: str, pool: Callable[[list[float]], float]) -> Callable[..., Val
     return function
 
 
+def extremes(learn: Learn, x: VectorRows, *, na_rm: Flag = True) -> Value:
+    """R's range()."""
+    known = moments(learn, x, "min", "max")
+    return Numeric(np.array([known["min"], known["max"]]))
+
+
 def scale(learn: Learn, x: NumberRows, center: Setting | None = None, scale: Setting | None = None) -> Value:
     columns = x.columns
     centres, units = _choices(center, len(columns), 0.0), _choices(scale, len(columns), 1.0)

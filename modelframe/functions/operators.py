@@ -1,12 +1,12 @@
 """R's operators, with R's rules for missing values."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
-from ...errors import DataError, LimitError
+from ...errors import DataError
 from ..arrays import AnyArray, look_up
 from ..learning import Learn
 from ..levels import codes_among, known_codes, positions
@@ -20,11 +20,13 @@ from ..values import (
     as_labels,
     as_logical,
     as_numeric,
+    as_stored,
     as_vector,
     recode,
 )
-from .elementwise import MAX_CONSTANT_LENGTH, mapped, power
+from .elementwise import mapped, power, sequence
 from .factors import crossed_factors, settled
+from .times import seconds_of
 from .units import difference_unit, shared_unit, with_unit
 
 Operator = Callable[[Learn, Value, Value], Value]
@@ -54,8 +56,15 @@ def _compare(test: np.ufunc, learn: Learn, left: Value, right: Value) -> Value:
         else:
             first, second = _ranked(learn, left, right)
         return Logical.of(test(first, second), (first < 0) | (second < 0))
-    first, second = _exact(as_numeric(left), as_numeric(right))
+    first, second = _exact(_beside(as_numeric(left), right), _beside(as_numeric(right), left))
     return Logical.of(test(first, second), left.missing | right.missing)
+
+
+def _beside(number: Numeric, other: Value) -> Numeric:
+    """A constant as the column that it is compared with would hold it."""
+    if number.shape or number.stored.dtype.kind != "f" or not isinstance(other, Numeric):
+        return number
+    return replace(number, stored=as_stored(number.floats, other))
 
 
 def _exact(left: Numeric, right: Numeric) -> tuple[AnyArray, AnyArray]:
@@ -72,10 +81,7 @@ def _read_date(value: Value, other: Value) -> Value:
         return value
     if other.unit not in ("date", "datetime"):
         return value
-    moment = pd.to_datetime(value.levels[0], format="ISO8601", utc=True, errors="coerce")
-    if pd.isna(moment):
-        raise DataError(f"{value.levels[0]!r} is not a date; write it as 2024-12-31")
-    return Numeric(np.array(moment.timestamp() / (SECONDS_A_DAY if other.unit == "date" else 1)))
+    return Numeric(np.array(seconds_of(value.levels)[0] / (SECONDS_A_DAY if other.unit == "date" else 1)))
 
 
 def _matched(left: Factor, right: Factor) -> tuple[AnyArray, AnyArray]:
@@ -111,6 +117,7 @@ def _is_in(learn: Learn, left: Value, right: Value) -> Value:
         found = positions(factor.levels, [label for label in wanted if label is not None])
         return Logical.of(look_up(np.array([*(at >= 0 for at in found), None in wanted]), factor.codes))
     numbers, choices = _exact(as_numeric(left), as_numeric(right))
+    choices = as_stored(choices, as_numeric(left))
     return Logical.of(np.where(left.missing, right.missing.any(), np.isin(numbers, choices[~right.missing])))
 
 
@@ -120,10 +127,7 @@ def _sequence(learn: Learn, left: Value, right: Value) -> Value:
     first, last = as_vector(left), as_vector(right)
     if first.ndim or last.ndim or not np.isfinite(last - first):
         raise DataError("inside a function, a:b counts from one number to another; for a product write a * b")
-    count = int(abs(last - first) + 1e-10) + 1
-    if count > MAX_CONSTANT_LENGTH:
-        raise LimitError(f"a constant holds at most {MAX_CONSTANT_LENGTH:,} values, not {count:,}")
-    return Numeric(first + np.sign(last - first) * np.arange(count) if count > 1 else first)
+    return sequence(float(first), float(last))
 
 
 OPERATORS: dict[str, Operator] = {

@@ -50,6 +50,12 @@ def _numbers(value: Value) -> Floats:
     return as_vector(value).reshape(-1)
 
 
+def _one_finite(value: Value) -> float:
+    if len(numbers := _finite(value)) != 1:
+        raise DataError("it must be one number")
+    return float(numbers[0])
+
+
 def as_whole(value: Value) -> int:
     numbers = _numbers(value).tolist()
     if len(numbers) != 1 or not numbers[0].is_integer():
@@ -79,6 +85,7 @@ ContrastSetting = Annotated[Value, Role(lambda value: value, Mode.CONTRAST)]
 Whole = Annotated[int, Role(as_whole)]
 Flag = Annotated[bool, Role(_flag)]
 Numbers = Annotated[Floats, Role(_numbers)]
+FiniteNumber = Annotated[float, Role(_one_finite)]
 FiniteNumbers = Annotated[Floats, Role(_finite)]
 String = Annotated[str, Role(as_string)]
 Strings = Annotated[list[str], Role(as_strings)]
@@ -141,13 +148,18 @@ class Builtin:
 def _converted(slot: Slot, value: Value, per_row: bool) -> Any:
     if slot.role.mode in (Mode.ROWS, Mode.LABELS):
         return slot.role.convert(value)
-    name = "each argument" if slot.is_rest else slot.name.replace("_", ".")
+    name = "each argument" if slot.is_rest else _spelled(slot.name)
     if per_row:
         raise FormulaError(f"{name} must be a constant, not a column of the data")
     try:
         return slot.role.convert(value)
     except DataError as error:
         raise DataError(f"{name}: {error}") from None
+
+
+def _spelled(parameter: str) -> str:
+    """As R spells it. A trailing underscore only avoids a keyword of Python's."""
+    return parameter.rstrip("_").replace("_", ".")
 
 
 def _name_of(argument: Argument) -> str | None:
@@ -188,5 +200,5 @@ def _claim(name: str, free: dict[str, Slot], otherwise: Slot | None) -> Slot:
         return free.pop(matches[0])
     if otherwise:
         return otherwise
-    choices = listing([option.replace("_", ".") for option in options])
+    choices = listing(list(map(_spelled, options)))
     raise FormulaError(f"it has no argument {name!r} to fill" + (f"; it takes {choices}" if choices else ""))

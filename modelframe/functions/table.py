@@ -1,8 +1,9 @@
 """Every function that a formula can call without being given it."""
 
 import numpy as np
+from scipy.special import expit, logit
 
-from . import elementwise, factors, intervals, moments, polynomials, quantiles, splines
+from . import elementwise, factors, intervals, moments, polynomials, quantiles, splines, times
 from .signature import Builtin
 
 _OF_NUMBERS: dict[str, np.ufunc] = {
@@ -17,6 +18,12 @@ _OF_NUMBERS: dict[str, np.ufunc] = {
     "sin": np.sin,
     "cos": np.cos,
     "tan": np.tan,
+    "asin": np.arcsin,
+    "acos": np.arccos,
+    "atan": np.arctan,
+    "sinh": np.sinh,
+    "cosh": np.cosh,
+    "tanh": np.tanh,
     "floor": np.floor,
     "ceiling": np.ceil,
     "trunc": np.trunc,
@@ -28,6 +35,8 @@ FUNCTIONS = {
         name: Builtin(elementwise.of_numbers(operation), keeps_unit=name in _KEEPING_UNITS)
         for name, operation in _OF_NUMBERS.items()
     },
+    "qlogis": Builtin(elementwise.of_numbers(logit)),
+    "plogis": Builtin(elementwise.of_numbers(expit)),
     "I": Builtin(elementwise.identity),
     "offset": Builtin(elementwise.offset),
     "log": Builtin(elementwise.log),
@@ -39,6 +48,9 @@ FUNCTIONS = {
     "as.numeric": Builtin(elementwise.as_number),
     "as.integer": Builtin(elementwise.as_integer),
     "as.character": Builtin(elementwise.as_character),
+    "as.logical": Builtin(elementwise.as_truth),
+    "as.Date": Builtin(times.as_date),
+    "seq": Builtin(elementwise.sequence),
     "c": Builtin(elementwise.combine, keeps_unit=True),
     "cbind": Builtin(elementwise.cbind),
     "poly": Builtin(polynomials.poly, keeps_rows=True),
@@ -53,11 +65,14 @@ FUNCTIONS = {
     "min": Builtin(moments.pooled("min", np.min), is_statistic=True, keeps_unit=True),
     "max": Builtin(moments.pooled("max", np.max), is_statistic=True, keeps_unit=True),
     "sum": Builtin(moments.pooled("sum", np.sum), is_statistic=True),
+    "range": Builtin(moments.extremes, is_statistic=True, keeps_unit=True),
     "median": Builtin(quantiles.median, is_statistic=True, keeps_unit=True),
     "quantile": Builtin(quantiles.quantile, is_statistic=True, keeps_unit=True),
     "factor": Builtin(factors.factor),
     "as.factor": Builtin(factors.to_factor),
     "ordered": Builtin(factors.ordered),
+    "as.ordered": Builtin(factors.ordered),
+    "droplevels": Builtin(factors.factor),
     "relevel": Builtin(factors.relevel),
     "interaction": Builtin(factors.interaction),
     "C": Builtin(factors.with_contrast),
@@ -69,6 +84,7 @@ _PYTHON_SPELLINGS = {
     **{
         f"np.{name}": name for name in (*_OF_NUMBERS, "log", "round", "mean", "median", "quantile", "min", "max", "sum")
     },
+    **{f"np.arc{name}": f"a{name}" for name in ("sin", "cos", "tan")},
     "np.ceil": "ceiling",
     "np.minimum": "pmin",
     "np.maximum": "pmax",

@@ -16,7 +16,7 @@ def shared_unit(values: Iterable[Value]) -> Unit | None:
     """The unit of values that are combined. A plain number takes on that of the others."""
     units = {value.unit for value in values if isinstance(value, Numeric) and value.unit}
     if len({_SPANS[unit] for unit in units}) > 1:
-        raise DataError("dates count days, but times and durations count seconds; convert one with as.numeric()")
+        raise DataError("dates count days, but times and durations count seconds; see as.Date() and as.numeric()")
     return max(units, key=lambda unit: unit in _MOMENTS, default=None)
 
 

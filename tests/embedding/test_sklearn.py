@@ -2,6 +2,7 @@
 
 import pickle
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -133,3 +134,20 @@ def test_named_columns_are_found_by_name_and_unnamed_ones_by_position():
 def test_the_transformer_does_not_lose_an_offset_silently(training):
     with pytest.raises(wk.FormulaError, match=r"offset\(t\)"):
         FormulaTransformer("~ x1 + offset(t)").fit(training)
+
+
+def test_named_columns_are_never_read_by_position():
+    frame = pd.DataFrame({"x": [1.0, 2, 3, 4], "z": [5.0, 3, 8, 1]})
+    regressor, swapped = FormulaRegressor("~ x + z").fit(frame, 10 * frame.x + frame.z), frame[["z", "x"]]
+    assert_allclose(regressor.predict(swapped.to_records(index=False)), [15, 23, 38, 41])
+    for lazy in (dd.from_pandas(swapped, npartitions=2), pl.from_pandas(swapped).lazy()):
+        with pytest.raises(wk.DataError, match="compute"):
+            regressor.predict(lazy)
+
+
+def test_a_missing_target_is_our_own_error():
+    frame = pd.DataFrame({"x": [1.0, 2, 3, 4], "y": [5.0, 3, None, 1]})
+    with pytest.raises(wk.DataError, match="NaN"):
+        FormulaRegressor("~ x").fit(frame, frame.y)
+    with pytest.raises(wk.DataError, match="cannot be scored"):
+        FormulaRegressor("y ~ x").fit(frame).score(frame)

@@ -86,7 +86,11 @@ arithmetic <- c(
   'I(s == "a") + I(g != "i") + I(g %in% c("i", "k")) + I(s < "a")', 'I(o > "mid") + I(o <= "lo")',
   "I(x > 3 & z < 0 | !l)", "ifelse(l, x, z) + ifelse(z > 0, 1, -1)", 'ifelse(x > 5, "big", "small")',
   "ifelse(l, z > 0, x > 4)", "I(x * .50) + I(x + 2L) + I(x/100000) + I(x * 0.0001) + I(x - 123456) + I((x))",
-  "I(T * x) + I(x * 1e-15) + I(x * 0.1234567890123456789)", "base::log(x) + stats::poly(z, 2)"
+  "I(T * x) + I(x * 1e-15) + I(x * 0.1234567890123456789)", "base::log(x) + stats::poly(z, 2)",
+  "asin(sqrt(x/20)) + acos(x/20) + atan(z) + sinh(z) + cosh(z) + tanh(z) + qlogis(x/20) + plogis(z)",
+  "as.logical(two) + as.ordered(k) + droplevels(h)", "cut(x, seq(0, 12, 3)) + cut(z, seq(from = -4, to = 4, length.out = 4))",
+  "I(k %in% seq(5, 1, by = -2)) + I(k %in% seq(2, 3)) + I(half %in% seq(0.5, 3))", "ns(x, 3, Boundary.knots = range(x) + c(-1, 1))",
+  'as.numeric(as.Date(k + 19000) - as.Date("2022-01-01")) + I(as.Date(k) > "1970-01-03")'
 )
 learned <- c(
   "I(x - mean(x)) + I(x/sd(x)) + I(x/var(x)) + I(x > median(x))", "I(x - min(x)) + I(x/max(x, u)) + I(x/sum(x))",
@@ -157,6 +161,7 @@ for (spec in right_sides(bases)) {
 }
 
 for (change in list(
+  c("y ~ x + offset(o)", ". ~ . * b"), c("y ~ 0 + x + b + offset(o)", ". ~ .^2 + z"),
   c("y ~ a + b", ". ~ . + x"), c("y ~ a*b", ". ~ . - a:b"), c("y ~ a + b", "~ .^2"), c("y ~ a + b", ". ~ .:x"),
   c("y ~ a", "log(.) ~ . * x"), c("y ~ x", ". ~ . - 1"), c("y ~ 0 + x", ". ~ . + 1"), c("y ~ x", ". ~ . - x"),
   c("y ~ x + offset(z)", ". ~ . + a"), c("y ~ a/b", "z ~ ."), c("~ a", "~ . + b"), c("~ a", "y ~ ."),

@@ -127,6 +127,7 @@ def test_a_level_is_one_whether_a_partition_holds_integers_or_floats(near):
         (lambda fit: wk.aic(fit, fit), "penalty"),
         (lambda fit: wk.step(fit, k="a"), "penalty"),
         (lambda fit: wk.update(fit, weight="t"), "'weights'"),
+        (lambda fit: wk.linear_hypothesis(fit, {"xx": 1}), "no coefficient 'xx'"),
         (lambda fit: wk.update(fit, env=3), "env must be a mapping"),
         (lambda fit: wk.update(fit, data=None), "no column 'y'(?!.*changes)"),
         (lambda fit: wk.update(fit, ". ~ x", contrasts="contr.bogus"), "unknown contrast"),
@@ -214,3 +215,39 @@ def test_a_cluster_among_the_callers_variables_is_asked_for_as_an_array(near):
 def test_a_standard_error_of_zero_has_no_correlations():
     fit = wk.lm("y ~ 0 + g", {"y": [0, 0, 1, 2], "g": list("aabb")})
     assert np.isnan(fit.summary(correlation=True, vcov="HC0").correlation.loc["ga"]).all()
+
+
+@pytest.mark.parametrize("scope", [lambda full: full, lambda full: full.formula, lambda full: {"upper": full}])
+def test_a_fit_with_a_dot_serves_as_a_scope(scope):
+    babies = wk.datasets.load("birthweight")
+    full = wk.lm("weight ~ .", babies)
+    assert set(wk.step(wk.lm("weight ~ 1", babies), scope(full), "forward").formula.terms) == {"age", "sex"}
+    assert "weight ~ .)" in str(wk.LinearModel.from_json(full.to_json()))
+
+
+@pytest.mark.parametrize(
+    "weights",
+    [
+        {"z": -1, "x": 2},
+        pd.Series({"z": -1, "x": 2, "(Intercept)": 0}),
+        pd.DataFrame({"z": [-1], "(Intercept)": [0], "x": [2]}),
+        pd.DataFrame([[0, 2, -1]]),
+        pd.Series([0, 2, -1]),
+        pd.Series(["2 x = z"]),
+    ],
+)
+def test_the_weights_of_a_hypothesis_go_by_their_labels(near, weights):
+    fit = wk.lm("y ~ x + z", near)
+    assert str(wk.linear_hypothesis(fit, weights)) == str(wk.linear_hypothesis(fit, "2 * x = z"))
+
+
+def test_emmeans_reads_rs_formula(near):
+    fit = wk.lm("y ~ g * b", near.assign(b=np.where(near.x > 0, "high", "low")))
+    assert str(wk.emmeans(fit, "~ g | b")) == str(wk.emmeans(fit, "g", by="b"))
+    assert str(wk.emmeans(fit, "~ g:b")) == str(wk.emmeans(fit, ["g", "b"]))
+
+
+@pytest.mark.filterwarnings("ignore:the fit is perfect")
+def test_one_of_several_responses_may_also_be_a_term(near):
+    summaries = wk.lm("cbind(x, y) ~ x + z", near).summary()
+    assert_allclose(summaries["y"].coefficients, wk.lm("y ~ x + z", near).summary().coefficients)

@@ -249,3 +249,20 @@ def test_a_date_stays_a_date_through_arithmetic(test, rows):
 )
 def test_days_are_never_mixed_with_seconds(mixed):
     assert_refused(f"wait ~ I({mixed})", CALENDAR, "dates count days")
+
+
+def test_text_and_times_become_dates():
+    data = CALENDAR | {"text": ["2020-01-01", "2020-01-02T23:00-05:00", None, "2020-01-04 10:00", "2020-01-06"]}
+    matrix = wk.model_matrix("~ 0 + I(as.Date(text) - day) + I(day - as.Date(moment))", data)
+    assert matrix.X.tolist() == [[0, 0], [0, 1], [0, 3], [1, 4]]
+    assert_refused("wait ~ as.Date(text)", data | {"text": ["03/04/2020"] * 5}, "'03/04/2020' is not a date")
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "Float32", "float32[pyarrow]"])
+@pytest.mark.parametrize(
+    "term",
+    ["I(dose <= 0.2)", "I(0.1 != dose)", "I(dose %in% c(0.1, 0.3))", "cut(dose, c(0, 0.1, 0.2, 0.3))", "factor(dose)"],
+)
+def test_a_narrow_float_is_the_decimal_that_it_was_written_as(dtype, term):
+    plain = pd.DataFrame({"y": [1, 3, 2, 5, 4, 8], "dose": [0.1, 0.1, 0.2, 0.2, 0.3, 0.3]})
+    assert_same_model(f"y ~ {term}", plain.astype({"dose": dtype}), plain)

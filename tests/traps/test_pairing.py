@@ -75,3 +75,9 @@ def test_a_series_that_cannot_be_aligned_is_refused():
     assert_refused("y ~ x", twice, "repeated", weights=data.w)
     assert_refused("y ~ x", data, "(?s)weights.*row 0", weights=data.w[1:])
     assert_refused("y ~ x", data[::-1].set_axis(list("abcdefghijkl")), "label", weights=data.w)
+
+
+def test_a_contrast_in_a_series_is_paired_with_the_levels_by_label():
+    data = {"y": [1, 2, 3], "g": ["p", "q", "r"]}
+    matrix = wk.model_matrix("y ~ g", data, contrasts={"g": pd.Series({"r": 1, "q": 0, "p": -1})})
+    assert matrix.X[:, 1].tolist() == [-1, 0, 1]
