@@ -44,7 +44,7 @@ def parse_arguments() -> argparse.Namespace:
 def run_suite(suite: Suite, selection: Selection, runner: Runner) -> list[Result]:
     start, results = time.monotonic(), []
     for task in suite.tasks(selection):
-        group = list(runner.run(suite, task))
+        group = runner.run(suite, task)
         if group:
             print(f"{task} | {' | '.join(f'{each.tool} {outcome(each)}' for each in group)}", flush=True)
         results += group

@@ -25,6 +25,9 @@ Result = TypeVar("Result")
 BLOCK_ROWS = 2**17
 """Long enough that a NumPy call outlasts the handing over of the GIL, short enough to stay in cache."""
 
+ONE_PASS = 10
+"""How many numbers can be just read or copied in the time that other work takes for one."""
+
 _WORTH_THREADS = 2**19  # Numbers touched. Below this, starting threads costs more than it saves.
 _RUNS = 16
 _GRAIN = 512  # Long blocks hold a multiple of this, so that their columns stay aligned for vector instructions.
@@ -55,7 +58,7 @@ class _SerialBlas:
                 for library in _blas():
                     library.set_num_threads(1)
             self.callers += 1
-            allowed = min((count for _, count in self.found), default=os.cpu_count() or 1)
+            allowed = min(count for _, count in self.found) if self.found else os.cpu_count() or 1
             threads = 1 if share else outer or (allowed if self.callers == 1 else 1)
         token = _allowance.set(threads)
         try:

@@ -19,7 +19,7 @@ from .arrays import Floats, Integers, Mask
 from .evaluate import Awaited, Evaluator, Phase
 from .learning import Learned
 from .levels import LevelCensus
-from .parallel import BLOCK_ROWS, map_threads
+from .parallel import BLOCK_ROWS, ONE_PASS, map_threads
 from .request import Selection
 from .scope import Scope
 from .values import Factor, Logical, Numeric, Value, as_vector, kind_of
@@ -113,7 +113,8 @@ def _suspects(values: dict[Variable, Value], options: dict[str, Value], size: in
     """Those that may have missing or infinite entries, each with its name for messages."""
     labelled = [(variable.label, value) for variable, value in values.items()]
     labelled += [(f"{name}=", value) for name, value in options.items()]
-    return list(compress(labelled, map_threads(_is_suspect, [value for _, value in labelled], size * len(labelled))))
+    work = size * len(labelled) // ONE_PASS
+    return list(compress(labelled, map_threads(_is_suspect, [value for _, value in labelled], work)))
 
 
 def _total_offset(values: dict[Variable, Value], options: dict[str, Value], selection: Selection) -> Floats | None:

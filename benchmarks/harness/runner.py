@@ -25,7 +25,19 @@ class Runner:
     cap: float | None = None
     in_process: bool = False
 
-    def run(self, suite: Suite, task: Task) -> Iterator[Result]:
+    def run(self, suite: Suite, task: Task) -> list[Result]:
+        """A shared machine has slow spells, so the two tools that make the ratio get a second turn each."""
+        results = {result.tool: result for result in self._first_turns(suite, task)}
+        finished = [result for result in results.values() if result.status is Status.OK]
+        peers = sorted((result for result in finished if TOOLS[result.tool].is_peer), key=lambda result: result.seconds)
+        if peers and peers[0].seconds < _PATIENCE and results.get(OURS) in finished:
+            for first in (results[OURS], peers[0]):
+                second = self._run_tool(suite, task, first.tool, [])
+                if second.status is not Status.OK or second.seconds < first.seconds:
+                    results[first.tool] = second
+        return list(results.values())
+
+    def _first_turns(self, suite: Suite, task: Task) -> Iterator[Result]:
         # The peers are given a pandas frame or R's equivalent, so other inputs have nothing to match.
         rivals = suite.rivals if task.input_kind == DEFAULT_INPUT else ()
         peer_times: list[float] = []

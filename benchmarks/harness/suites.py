@@ -32,7 +32,7 @@ class Suite:
     rivals: tuple[str, ...] = ()
     rows: tuple[int, ...] = (MILLION,)
     inputs: tuple[str, ...] = (DEFAULT_INPUT,)
-    budget: float = 0.5  # seconds spent on repeating a call
+    budget: float = 0.4  # seconds spent on repeating a call
 
     def tasks(self, selection: Selection) -> Iterator[Task]:
         cases = [case for case in self.cases if _chosen(case.name, selection.cases)]
@@ -60,12 +60,12 @@ SUITES = {
         Suite("matrix", ("matrix",), MODELS, ("fill", "R", "formulaic", "patsy")),
         Suite("lm", ("lm", "summary"), MODELS, ("fixest", "R", "pyfixest", "statsmodels")),
         Suite("predict", ("predict",), MODELS, ("statsmodels", "R", "fixest")),
-        Suite("tiny", _BASICS, _NARROW, ("R",), rows=(100,), budget=0.4),
+        Suite("tiny", _BASICS, _NARROW, ("R",), rows=(100,), budget=0.2),
         Suite("sparse", ("sparse",), _WITH_FACTORS, ("tabmat", "formulaic", "Matrix")),
         Suite("inputs", _BASICS, (CASES["mixed"],), rows=SIZES[:3], inputs=tuple(INPUTS)),
-        Suite("after", _AFTER, (FIFTEEN_TERMS,), ("statsmodels", "R"), budget=2),
-        Suite("functions", tuple(FUNCTIONS), (SMALL_MODEL,), rows=SIZES, budget=0.05),
-        Suite("memory", ("matrix", "lm", "summary"), _GROWING_DUMMIES, rows=SIZES[2:], budget=0),
+        Suite("after", _AFTER, (FIFTEEN_TERMS,), ("statsmodels", "R"), budget=1),
+        Suite("functions", tuple(FUNCTIONS), (SMALL_MODEL,), rows=SIZES, budget=0.2),
+        Suite("memory", ("matrix", "lm", "summary"), _GROWING_DUMMIES, rows=SIZES[2:], budget=1),
         Suite("startup", ("startup",), (SMALL_MODEL,), ("formulaic",), rows=(100,), budget=2),
         Suite("dask", ("parquet",), (FORTY_COLUMNS,), ("read",), (10 * MILLION, 100 * MILLION), budget=1),
     )

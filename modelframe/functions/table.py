@@ -1,7 +1,6 @@
 """Every function that a formula can call without being given it."""
 
 import numpy as np
-from scipy.special import expit, logit
 
 from . import elementwise, factors, intervals, moments, polynomials, quantiles, splines, times
 from .signature import Builtin
@@ -35,8 +34,8 @@ FUNCTIONS = {
         name: Builtin(elementwise.of_numbers(operation), keeps_unit=name in _KEEPING_UNITS)
         for name, operation in _OF_NUMBERS.items()
     },
-    "qlogis": Builtin(elementwise.of_numbers(logit)),
-    "plogis": Builtin(elementwise.of_numbers(expit)),
+    "qlogis": Builtin(elementwise.of_numbers(lambda p: np.log(p / (1 - p)))),
+    "plogis": Builtin(elementwise.of_numbers(lambda x: 1 / (1 + np.exp(-x)))),
     "I": Builtin(elementwise.identity),
     "offset": Builtin(elementwise.offset),
     "log": Builtin(elementwise.log),

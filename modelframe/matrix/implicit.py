@@ -127,13 +127,16 @@ class Implicit:
 
     def gram_sums(self, reading: Reading, tallies: list[_Tally]) -> Sums:
         sums = [_inner_products(reading.plain)]
+        ones = np.ones(len(reading.plain)) if tallies else None
         for tally in tallies:
             first, second, features = tally
             if (first, second) not in reading.cells:
-                cells = reading.cells[first, first].cells * self.sizes[second] + reading.cells[second, second].cells
+                cells = reading.cells[first, first].cells * self.sizes[second]
+                cells += reading.cells[second, second].cells
                 reading.cells[first, second] = CellSums(cells, self.tally_size(tally))
             one, *other = (reading.features[feature] for feature in features)
-            sums.append(reading.cells[first, second](times(one, other[0] if other else one)))
+            product = times(one, other[0] if other else one)
+            sums.append(reading.cells[first, second](ones if product is None else product))
         return sums
 
     def gram(self, sums: Sums, tallies: list[_Tally]) -> Floats:
@@ -182,11 +185,18 @@ def _tally(first: _Group, second: _Group, *features: Hashable) -> _Tally:
 
 def _place(gram: Floats, rows: Integers, columns: Integers, inner: Any) -> None:
     if isinstance(inner, np.ndarray):
-        gram[np.ix_(rows, columns)] = inner
-        gram[np.ix_(columns, rows)] = inner.T
+        gram[_crossing(rows, columns)] = inner
+        gram[_crossing(columns, rows)] = inner.T
     else:
         entries = inner.tocoo()
         gram[rows[entries.row], columns[entries.col]] = gram[columns[entries.col], rows[entries.row]] = entries.data
+
+
+def _crossing(rows: Integers, columns: Integers) -> tuple[Any, ...]:
+    """Runs are taken as slices, which a large table is copied into many times faster."""
+    if all(len(at) and (np.diff(at) == 1).all() for at in (rows, columns)):
+        return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
+    return np.ix_(rows, columns)
 
 
 def multiplier(plan: Plan, vectors: Floats, rows: int) -> tuple[Callable[[Block], Floats], int]:

@@ -26,6 +26,16 @@ print(*{name.partition(".")[0] for name in sys.modules} - before)
     assert OPTIONAL.isdisjoint(loaded)
 
 
+def test_a_plain_fit_loads_none_of_scipys_slow_imports(run_python):
+    loaded = run_python("""
+import sys, wilkinson as wk
+wk.lm("y ~ x", {"y": [1, 3, 4], "x": [0, 1, 2]}).coefficients
+print(*sys.modules)
+""").split()
+    assert "scipy.linalg" in loaded
+    assert {"scipy.special", "scipy.stats", "scipy.interpolate"}.isdisjoint(loaded)
+
+
 def test_a_missing_extra_says_what_to_install(run_python):
     messages = run_python(f"""
 import sys

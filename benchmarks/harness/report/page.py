@@ -17,9 +17,9 @@ from .text import table
 _CHART = "images/speed.png"
 _METHOD = """\
 Each tool runs in its own process, on the same data and cores, with its fastest options, and the answers
-must agree. A time is the best of several runs after a warm-up on a few rows; slow calls run once. `>` marks
-a peer that was stopped at its time cap, and `too dense` one that would need every dummy column of a large
-factor. A speed-up is the fastest peer's time over wilkinson's."""
+must agree. A time is the best of several runs after a warm-up on a few rows; slow calls run once. wilkinson and
+the fastest peer then get a second turn each. `>` marks a peer that was stopped at its time cap, and `too dense` one
+that would need every dummy column of a large factor. A speed-up is the fastest peer's time over wilkinson's."""
 
 
 def write(docs: Path, stored: Mapping[str, SuiteResults], names: Sequence[str]) -> None:
