@@ -43,6 +43,7 @@ INPUTS = {
     "mapping": InputKind(_mapping),
     "polars": InputKind(lambda frame: import_module("polars").from_pandas(frame), "polars"),
     "polars-enum": InputKind(_polars_enums, "polars"),
+    "polars-text": InputKind(lambda frame: import_module("polars").from_pandas(_recast(frame, "str")), "polars"),
     "arrow": InputKind(lambda frame: import_module("pyarrow").table(frame), "pyarrow"),
     "dask": InputKind(_dask, "dask"),
 }

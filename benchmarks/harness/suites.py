@@ -38,8 +38,8 @@ class Suite:
         cases = [case for case in self.cases if _chosen(case.name, selection.cases)]
         operations = [name for name in self.operations if _chosen(name, selection.operations)]
         for case, operation, kind in product(cases, operations, selection.inputs or self.inputs):
-            # Our own dense matrix would not fit either, so there is nothing to compare.
-            if not (case.absorbing and operation == "matrix"):
+            # Our own dense matrix would not fit either, and Dask has no sparse frame.
+            if not (case.absorbing and operation == "matrix") and (operation, kind) != ("sparse", "dask"):
                 for rows in selection.rows or [min(rows, case.max_rows or rows) for rows in self.rows]:
                     yield Task(self.name, operation, case.name, rows, kind)
 
@@ -62,7 +62,7 @@ SUITES = {
         Suite("predict", ("predict",), MODELS, ("statsmodels", "R", "fixest")),
         Suite("tiny", _BASICS, _NARROW, ("R",), rows=(100,), budget=0.2),
         Suite("sparse", ("sparse",), _WITH_FACTORS, ("tabmat", "formulaic", "Matrix")),
-        Suite("inputs", _BASICS, (CASES["mixed"],), rows=SIZES[:3], inputs=tuple(INPUTS)),
+        Suite("inputs", (*_BASICS, "sparse"), (CASES["mixed"],), rows=SIZES[:3], inputs=tuple(INPUTS)),
         Suite("after", _AFTER, (FIFTEEN_TERMS,), ("statsmodels", "R"), budget=1),
         Suite("functions", tuple(FUNCTIONS), (SMALL_MODEL,), rows=SIZES, budget=0.2),
         Suite("memory", ("matrix", "lm", "summary"), _GROWING_DUMMIES, rows=SIZES[2:], budget=1),

@@ -11,36 +11,51 @@ from ..arrays import Integers, code_type
 from ..values import Factor
 from .text import Factorized, in_blocks
 
+_GLANCE = 4096
+
 
 def polars_factor(column: pl.Series) -> Factor | None:
     """None if the column is of another type."""
     dtype = column.dtype
     if isinstance(dtype, pl.Enum):
         levels = tuple(dtype.categories)
-        return Factor(_codes(column.to_physical(), 0, len(levels)), levels)
+        return Factor(_codes(column, len(levels)), levels)
     if isinstance(dtype, pl.Categorical):  # Its order is an accident of what the process has seen, so it is text.
         return Factor.from_labels(*_from_categorical(column), "text", is_text=True)
     if isinstance(dtype, pl.String):
-        found = in_blocks(lambda rows: _from_strings(column[rows]), len(column))
-        return Factor.from_labels(*found, "text", is_text=True)
+        return Factor.from_labels(*_from_strings(column), "text", is_text=True)
     return None
 
 
 def _from_strings(column: pl.Series) -> Factorized:
-    return _from_categorical(column.cast(pl.Categorical(pl.Categories.random())))
+    """The first rows usually show every level, and looking strings up is quicker than collecting them."""
+    labels = sorted(column.head(_GLANCE).drop_nulls().unique())
+    known = pl.Enum(labels)
+
+    def factorize(rows: slice) -> Factorized:
+        part = column[rows]
+        if len(labels) < _GLANCE // 8 and (coded := part.cast(known, strict=False)).null_count() == part.null_count():
+            return _codes(coded, len(labels)), labels
+        return _from_categorical(part.cast(pl.Categorical(pl.Categories.random())))
+
+    return in_blocks(factorize, len(column))
 
 
 def _from_categorical(column: Any) -> Factorized:
     """Columns share their categories, so only the stretch that this one reaches is taken."""
+    categories = column.dtype.categories.to_series()
+    codes = _codes(column, len(categories))
+    # Read as unsigned, the code for missing is never the least.
+    high, low = int(codes.max(initial=-1)), int(codes.view(f"u{codes.itemsize}").min(initial=len(categories)))
+    if 0 < low <= high:
+        codes = np.subtract(codes, low, out=codes if codes.base is None else None)
+        codes = np.maximum(codes, -1) if column.has_nulls() else codes
+    return codes, categories.slice(low, max(high + 1 - low, 0)).to_list()
+
+
+def _codes(column: pl.Series, count: int) -> Integers:
     physical = column.to_physical()
-    present = physical.drop_nulls().to_numpy()
-    low, high = (int(present.min()), int(present.max())) if len(present) else (0, -1)
-    return _codes(physical, low, high - low + 1), column.dtype.categories.to_series()[low : high + 1].to_list()
-
-
-def _codes(physical: pl.Series, low: int, count: int) -> Integers:
-    if physical.has_nulls():
-        physical = physical.cast(pl.Int32).fill_null(low - 1)
-    codes: Integers = physical.to_numpy().astype(code_type(count))
-    # Narrowing wraps round, and so does this, which leaves the difference right.
-    return np.subtract(codes, np.array(low).astype(codes.dtype), out=codes) if low else codes
+    if column.has_nulls():
+        physical = physical.cast(pl.Int32).fill_null(-1)
+    codes, kind = physical.to_numpy(), np.dtype(code_type(count))
+    return codes.view(kind) if codes.itemsize == kind.itemsize else codes.astype(kind)

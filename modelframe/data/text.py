@@ -94,6 +94,8 @@ def in_blocks(factorize: Callable[[slice], Factorized], rows: int) -> Factorized
         [numbers.setdefault(cell if isinstance(cell, str | None) else 0, len(numbers)) for cell in distinct]
         for _, distinct in parts
     ]
+    if all(target == list(range(len(target))) for target in targets):
+        return np.concatenate([codes for codes, _ in parts], dtype=code_type(len(numbers))), list(numbers)
     codes = np.empty(rows, code_type(len(numbers)))
 
     def renumber(index: int) -> None:

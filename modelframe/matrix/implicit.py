@@ -211,9 +211,8 @@ def multiplier(plan: Plan, vectors: Floats, rows: int) -> tuple[Callable[[Block]
 
     implicit = Implicit(plan, prefer_dense)
     multiply = implicit.multiplier(vectors)
-    return (lambda block: multiply(implicit.read(block))), dense_rows(
-        implicit.plain.width + len(implicit.panels) + count
-    )
+    step = dense_rows(implicit.plain.width + len(implicit.panels) + count)
+    return (lambda block: multiply(implicit.read(block))), step
 
 
 def map_product(plan: Plan, frame: Frame, vectors: Floats) -> Floats:

@@ -76,3 +76,14 @@ def test_an_ordered_arrow_dictionary_is_an_ordered_factor():
 def test_a_lazy_frame_is_asked_to_be_collected():
     with pytest.raises(wk.DataError, match="collect"):
         wk.lm(FORMULA, pl.LazyFrame(COLUMNS))
+
+
+@pytest.mark.parametrize("late", [[], [None], ["a", None], ["new"]], ids=str)
+@pytest.mark.parametrize(
+    "head", [[None], ["b", "c"], list(map("id{}".format, range(1000)))], ids=["null", "few", "many"]
+)
+def test_polars_text_has_the_levels_that_its_first_rows_lack(head, late):
+    text = [*(head * 300_000)[:150_000], *["c", "d"] * 80_000, *late]
+    frame = wk.model_frame("~ g", pl.DataFrame({"g": text}, {"g": pl.String}), na_action="pass")
+    assert list(frame["g"].cat.categories) == sorted(set(text) - {None})
+    assert frame["g"].astype(object).where(frame["g"].notna(), None).tolist() == text

@@ -18,6 +18,8 @@ _LINEAR = 15
 # Below these, a figure is mostly noise and its growth says nothing.
 _NOISE = {"seconds": 1e-3, "extra_bytes": 8e6}
 
+_PANDAS_TWINS = {"polars-enum": DEFAULT_INPUT, "polars-text": "text", "polars": DEFAULT_INPUT}
+
 Figures = Iterable[tuple[str, float | None]]
 
 
@@ -85,14 +87,12 @@ def _lm(comparisons: list[Comparison]) -> Iterator[Verdict]:
 
 def _inputs(comparisons: list[Comparison]) -> Iterator[Verdict]:
     seconds = _ours(comparisons, "seconds")
-    for kind, factors in (("polars", "Categorical"), ("polars-enum", "Enum")):
-        ratios = [
-            (task.operation, value / base)
-            for task, value in seconds.items()
-            if (task.input_kind, task.rows) == (kind, MILLION)
-            and (base := seconds.get(replace(task, input_kind=DEFAULT_INPUT)))
-        ]
-        yield from _at_most(f"Polars with {factors} factors over pandas, a million rows", 1.25, ratios)
+    for kind, twin in _PANDAS_TWINS.items():
+        for task, value in seconds.items():
+            if (task.input_kind, task.rows) == (kind, MILLION) and (
+                base := seconds.get(replace(task, input_kind=twin))
+            ):
+                yield from _at_most(f"{task.operation}: {kind} over {twin}", 1.25, [("a million rows", value / base)])
 
 
 def _after(comparisons: list[Comparison]) -> Iterator[Verdict]:
