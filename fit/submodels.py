@@ -13,11 +13,10 @@ from ..errors import ModelError, WilkinsonError, listing
 from ..formula.formula import Formula, terms_of
 from ..formula.terms import Term, Variable, contains, term_label, term_text
 from ..modelframe.arrays import Floats
-from ..modelframe.coding import TermPart
-from .inference.comparison import require_same_rows
 from .inference.likelihood import require_penalty
 from .model import LinearModel, fitted
 from .refit import refit
+from .same_rows import require_same_rows
 from .state import Fit
 
 TermScope: TypeAlias = str | Formula | Fit | Sequence[str]
@@ -45,7 +44,7 @@ class Submodel:
     def of(cls, fit: Fit, terms: Iterable[Term]) -> Submodel:
         chosen = fit.blueprint.with_terms(terms)
         # A term's coding depends on the others, so the same terms may need other columns than the fit has.
-        if fit.origin and not _is_coded_alike(fit, chosen.model.terms, chosen.structure.parts):
+        if fit.origin and not fit.blueprint.has_columns_of(chosen):
             fit = restricted(fit, chosen.model.terms)
         model = cls(fit, chosen.model.terms, 0, 0.0)
         rank, unexplained = fit.solution.on_columns(model.columns(model.terms))
@@ -97,14 +96,6 @@ class Submodel:
 
     def _rss_after(self, moves: Sequence[Move]) -> Floats:
         return np.array([self.rss, *(self.rss + move.squares for move in moves)])
-
-
-def _is_coded_alike(fit: Fit, terms: Sequence[Term], parts: Sequence[Sequence[TermPart]]) -> bool:
-    own = dict(zip(fit.blueprint.model.terms, fit.blueprint.structure.parts, strict=True))
-    return all(
-        [one.suffixes for one in own[term]] == [one.suffixes for one in coded]
-        for term, coded in zip(terms, parts, strict=True)
-    )
 
 
 def restricted(fit: Fit, terms: Iterable[Term]) -> LinearModel:

@@ -57,6 +57,16 @@ class Blueprint:
         model = self.model.with_terms(terms)
         return replace(self, model=model, predictors={key: self.predictors[key] for key in model.predictors})
 
+    def has_columns_of(self, other: Blueprint) -> bool:
+        """Whether each of its columns is built just as one of ours is."""
+        ours, theirs = self._suffixes(), other._suffixes()
+        same_variables = other.predictors.items() <= self.predictors.items()
+        return same_variables and other.model.intercept <= self.model.intercept and theirs.items() <= ours.items()
+
+    def _suffixes(self) -> dict[Term, list[tuple[str, ...]]]:
+        pairs = zip(self.model.terms, self.structure.parts, strict=True)
+        return {term: [part.suffixes for part in parts] for term, parts in pairs}
+
     @cached_property
     def structure(self) -> Structure:
         return structure_of(self.model, self.predictors)

@@ -9,12 +9,12 @@ from itertools import pairwise
 import numpy as np
 
 from ...errors import ModelError
-from ...modelframe.arrays import AnyArray
 from ...modelframe.matrix.implicit import map_product
 from ..backends.cross_products import auto
-from ..linalg import EPSILON, norms
+from ..linalg import norms
 from ..report.table import Table
 from ..rows import Part
+from ..same_rows import has_same_values, require_same_rows
 from ..solve.reduction import Reduction
 from ..solve.solution import Solution
 from ..state import Fit
@@ -28,7 +28,9 @@ def compare(fits: Sequence[Fit]) -> Table:
         pairs |= {(min(at, largest), max(at, largest)) for at in range(len(fits)) if at != largest}
     for first, second in sorted(pairs):
         try:
-            _require_nested(*sorted((fits[first], fits[second]), key=lambda fit: fit.rank))
+            small, large = sorted((fits[first], fits[second]), key=lambda fit: fit.rank)
+            if not _is_plainly_nested(small, large):
+                _require_nested(small, large)
         except ModelError as error:
             raise ModelError(f"models {first + 1} and {second + 1} cannot be compared: {error}") from None
     residual_df = np.array([fit.df_residual for fit in fits], dtype=np.float64)
@@ -39,6 +41,19 @@ def compare(fits: Sequence[Fit]) -> Table:
     models = [f"Model {number}: {fit.formula}" for number, fit in enumerate(fits, 1)]
     columns = {"Res.Df": residual_df, "RSS": rss, "Df": df, "Sum of Sq": squares, "F": f, "Pr(>F)": p}
     return Table(["Analysis of Variance Table", "", *models], range(1, len(fits) + 1), columns)
+
+
+def _is_plainly_nested(small: Fit, large: Fit) -> bool:
+    """Whether the smaller model is just some of the larger one's columns, which is usual, and quick to see."""
+    variables = small.blueprint.model.predictors
+
+    def alike(first: Part, second: Part) -> bool:
+        require_same_rows(first, second)
+        return has_same_values(first, second, variables)
+
+    if not large.blueprint.has_columns_of(small.blueprint):
+        return False
+    return small.rows("a comparison").reduce_beside(large.rows("a comparison"), alike, lambda *both: all(both))
 
 
 def _require_nested(small: Fit, large: Fit) -> None:
@@ -64,21 +79,3 @@ def _require_nested(small: Fit, large: Fit) -> None:
     allowed = 1e-5 * norms(solution.effects[has_intercept:]) + rounding * norms(solution.effects)
     if (solution.residual_norms > allowed).any():
         raise ModelError(f"they are not nested, since {large.formula} cannot reproduce {small.formula}; compare by aic")
-
-
-def require_same_rows(first: Part, second: Part) -> None:
-    sizes = first.frame.size, second.frame.size
-    is_same_data = first.sample.size == second.sample.size
-    if sizes[0] != sizes[1] or (is_same_data and not np.array_equal(first.sample.positions, second.sample.positions)):
-        raise ModelError(
-            f"they were fitted to different rows ({sizes[0]:,} and {sizes[1]:,}); "
-            "drop the rows with missing values first"
-        )
-    if not _alike(*(part.frame.kept_rows(part.frame.responses[0]) for part in (first, second))):
-        raise ModelError("their responses differ, or were taken from different rows")
-    if not _alike(*(np.ones(1) if part.weights is None else part.weights for part in (first, second))):
-        raise ModelError("their weights differ")
-
-
-def _alike(first: AnyArray, second: AnyArray) -> bool:
-    return bool(np.allclose(first, second, rtol=8 * EPSILON, atol=0))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -106,33 +106,47 @@ def _by_position(hypothesis: Any, names: Sequence[str]) -> Any:
 
 
 def _read(text: str, names: Sequence[str]) -> Floats:
+    """Coefficients move to the left side, and constants to the right."""
+    places = {"".join(name.split()): at for at, name in enumerate(names)} | {name: at for at, name in enumerate(names)}
+    equation, side = np.zeros(len(names) + 1), 1
+    for addend in _addends(text, names):
+        side = -1 if addend["equals"] else side
+        sign = -side if addend["sign"] == "-" else side
+        if name := addend["name"]:
+            equation[places[name if name in places else "".join(name.split())]] += sign * _multiple(addend)
+        else:
+            equation[-1] -= sign * float(addend["constant"])
+    return equation
+
+
+def _multiple(addend: re.Match[str]) -> float:
+    before, after = float(addend["before"] or 1), float(addend["after"] or 1)
+    return before / (after or np.nan) if addend["operator"] == "/" else before * after
+
+
+def _addends(text: str, names: Sequence[str]) -> Iterator[re.Match[str]]:
+    """Each with the `=` and the sign that lead it. The first has no `=`, and at most one other has."""
+    pattern, at, sides = _addend_pattern(names), 0, 1
+    while found := pattern.match(text, at):
+        sides += bool(found["equals"])
+        is_joined = (found["equals"] or found["sign"]) if at else not found["equals"]
+        if not is_joined or sides > 2:
+            break
+        yield found
+        if (at := found.end()) == len(text):
+            return
+    at = len(text) - len(text[at:].lstrip(" =+-*"))
+    word = re.split(r"[\s=+*-]", text[at:])[0]
+    message = f"cannot read this as a sum of coefficients and numbers{did_you_mean(word, names)}"
+    raise ModelError(point_at(text, at, at + len(word), message))
+
+
+def _addend_pattern(names: Sequence[str]) -> re.Pattern[str]:
     """Names are matched as they stand, longest first: the grammar cannot read `factor(g)2` or `x > 0TRUE`."""
     spellings = "|".join(re.escape(name).replace(r"\ ", r"\s*") for name in sorted(names, key=len, reverse=True))
     name = rf"(?P<name>{spellings or '(?!)'})(?![\w.])"
-    addend = re.compile(
-        rf"\s*(?P<equals>==?)?\s*(?P<sign>[-+])?\s*"
-        rf"(?:(?:(?P<times>{_NUMBER})\s*\*?\s*)??{name}(?:\s*(?P<by>[*/])\s*(?P<other>{_NUMBER}))?|(?P<constant>{_NUMBER}))\s*"
-    )
-    unspaced = {"".join(name.split()): at for at, name in enumerate(names)}
-    equation, side, at = np.zeros(len(names) + 1), 1, 0
-    while at < len(text) or not at:
-        found = addend.match(text, at)
-        if not found or (found["equals"] and (side < 0 or not at)) or (at and not (found["equals"] or found["sign"])):
-            at += len(text[at:]) - len(text[at:].lstrip(" =+-*"))
-            word = re.split(r"[\s=+*-]", text[at:])[0]
-            message = f"cannot read this as a sum of coefficients and numbers{did_you_mean(word, names)}"
-            raise ModelError(point_at(text, at, at + len(word), message))
-        side = -1 if found["equals"] else side
-        sign = -side if found["sign"] == "-" else side
-        if found["constant"]:
-            equation[-1] -= sign * float(found["constant"])
-        else:
-            other = float(found["other"] or 1)
-            size = float(found["times"] or 1) * (1 / (other or np.nan) if found["by"] == "/" else other)
-            spelled = found["name"]
-            equation[names.index(spelled) if spelled in names else unspaced["".join(spelled.split())]] += sign * size
-        at = found.end()
-    return equation
+    multiple = rf"(?:(?P<before>{_NUMBER})\s*\*?\s*)??{name}(?:\s*(?P<operator>[*/])\s*(?P<after>{_NUMBER}))?"
+    return re.compile(rf"\s*(?P<equals>==?)?\s*(?P<sign>[-+])?\s*(?:{multiple}|(?P<constant>{_NUMBER}))\s*")
 
 
 def _spelled(equation: Floats, names: Sequence[str]) -> str:

@@ -76,3 +76,20 @@ def test_dropping_a_term_brings_no_rows_back(rows):
     chosen = wk.step(fit, k=20)
     assert "w" not in chosen.design.terms
     assert_close(chosen.residuals, wk.step(complete, k=20).residuals)
+
+
+@pytest.mark.parametrize("changed", ["x", "a", "w"])
+def test_models_of_one_formula_on_other_values_are_not_nested(changed):
+    data = sample(40)
+    other = data.assign(**{changed: data[changed].to_numpy()[::-1]})
+    with pytest.raises(wk.ModelError, match="not nested"):
+        wk.anova(wk.lm("y ~ x + a + offset(w)", data), wk.lm("y ~ x + a + z + offset(w)", other))
+
+
+def test_models_whose_contrasts_span_other_spaces_are_not_nested():
+    small, large = (
+        wk.lm(formula, sample(40), contrasts={"a": contrast})
+        for formula, contrast in (("y ~ a", [1, 0, -1]), ("y ~ a + z", [1, -2, 1]))
+    )
+    with pytest.raises(wk.ModelError, match="not nested"):
+        wk.anova(small, large)

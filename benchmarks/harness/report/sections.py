@@ -26,7 +26,9 @@ SECTIONS = {
     "sparse": Section("Sparse matrices", "`Matrix` is R's `sparse.model.matrix`; tabmat keeps its own format."),
     "inputs": Section(
         "Kinds of input",
-        "The `mixed` model. With Dask, `matrix` includes the fit that learns the design.",
+        "The `mixed` model. `mapping` holds a separate Python string in every cell. `polars` has Categorical "
+        "columns, whose codes are four bytes wide and must be put in the order of their levels. With Dask, "
+        "`matrix` includes the fit that learns the design.",
         tables.by_size,
     ),
     "after": Section(
