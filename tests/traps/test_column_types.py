@@ -212,8 +212,8 @@ def test_large_ids_are_told_apart_when_rows_are_chosen():
 
 
 CALENDAR = {
-    "day": np.datetime64("2020-01-01") + np.arange(5),
-    "moment": np.datetime64("2020-01-01T00:00:00") + 3600 * np.arange(5),
+    "day": np.datetime64("2020-01-01") + np.arange(5).astype("m8[D]"),
+    "moment": np.datetime64("2020-01-01T00:00:00") + np.arange(5).astype("m8[h]"),
     "wait": np.arange(5).astype("m8[h]"),
 }
 
