@@ -51,6 +51,12 @@ def expand(sides: Sides, columns: Sequence[str] | None = None) -> tuple[Terms, l
     return expansion.result(descend(expansion.visit, sides.right)), expansion.warnings
 
 
+def expand_updated(sides: Sides) -> Terms:
+    """For a formula whose dot was filled in. An offset that came with the dot stays, and is crossed with nothing."""
+    expansion = _Expansion(sides, None, spares_offsets=True)
+    return expansion.result(descend(expansion.visit, sides.right))
+
+
 def is_dot(node: Node) -> bool:
     return isinstance(node, Name) and node.text == "."
 
@@ -60,11 +66,12 @@ def _is_offset(node: Node) -> bool:
 
 
 class _Expansion:
-    def __init__(self, sides: Sides, columns: Sequence[str] | None) -> None:
-        self.sides, self.columns = sides, columns
+    def __init__(self, sides: Sides, columns: Sequence[str] | None, spares_offsets: bool = False) -> None:
+        self.sides, self.columns, self.spares_offsets = sides, columns, spares_offsets
         # Numbered by first mention, which is also their order within a term.
         self.numbers: dict[Variable, int] = {}
         self.offsets: set[int] = set()
+        self.spared: set[int] = set()
         self.products = 0
         self.warnings: list[str] = []
         self.response = None if sides.left is None else Variable.of(sides.left)
@@ -76,10 +83,11 @@ class _Expansion:
         if self.response and frozenset({0}) in part.terms and not is_dot(self.response.node):
             message = f"the response {self.response.label} is also a term; remove it from the right side"
             raise FormulaError(self.response.node.span.point(message))
-        terms = [tuple(variables[number] for number in sorted(term)) for term in part.terms]
-        offsets = tuple(term[0] for term in terms if _is_offset(term[0].node))
+        added = {number for number in self.offsets if frozenset({number}) in part.terms}
+        offsets = tuple(variables[number] for number in sorted(added | self.spared))
         model = Terms(self.response, (), part.intercept is not False, offsets, tuple(variables))
-        return model.with_terms(term for term in terms if not _is_offset(term[0].node))
+        terms = (term for term in part.terms if self.offsets.isdisjoint(term))
+        return model.with_terms(tuple(variables[number] for number in sorted(term)) for term in terms)
 
     def visit(self, node: Node) -> Generator[Node, _Part, _Part]:
         match node:
@@ -142,7 +150,7 @@ class _Expansion:
         left, right = part.terms, other.terms
         if operator == ":" and (part.is_constant or other.is_constant) and (left or right):
             self.warnings.append("as in R, an interaction with 0 or 1 has no terms; leave the number out")
-        self.refuse_offsets([*left, *right], where)
+        self.cross_offsets([*left, *right], where)
         if not left:
             if right and operator in "*/" and part.is_constant:
                 message = f"there is no term to the left of {operator}; for arithmetic write I(1{operator}x)"
@@ -175,7 +183,7 @@ class _Expansion:
         if not (isinstance(exponent, Number) and exponent.value >= 2):
             message = "a power of terms must be a plain number, 2 or more; for arithmetic write I(x^p)"
             raise FormulaError(exponent.span.point(message))
-        self.refuse_offsets(base.terms, node)
+        self.cross_offsets(base.terms, node)
         if len(base.terms) == 1 and not any(map(is_dot, walk(node))):
             text = Variable.of(node).label
             self.warnings.append(f"in a formula {text} crosses terms and changes nothing; for a power write I({text})")
@@ -186,8 +194,9 @@ class _Expansion:
                 break
         return _Part(terms, base.intercept)
 
-    def refuse_offsets(self, terms: Iterable[frozenset[int]], where: Node) -> None:
-        if self.offsets and any(term & self.offsets for term in terms):
+    def cross_offsets(self, terms: Iterable[frozenset[int]], where: Node) -> None:
+        self.spared.update(*(term & self.offsets for term in terms) if self.offsets else ())
+        if self.spared and not self.spares_offsets:
             raise FormulaError(where.span.point("an offset cannot be part of an interaction; add it with +"))
 
 

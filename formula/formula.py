@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from ..errors import FormulaError, warn
 from ..grammar.deparse import deparse
 from ..grammar.parser import parse_formula
 from ..grammar.tree import Chain, Node, Sides, Unary, walk
-from .algebra import expand, is_dot
+from .algebra import expand, expand_updated, is_dot
 from .terms import Terms
 
 
@@ -82,9 +82,12 @@ class Formula:
         """A simplified formula in which each `.` of `change` stands for the same side of this one."""
         old, new = self._parsed.sides, Formula(change)._parsed.sides
         left = _filled(new.left, old.left) if new.left else _filled(old.left, None)
-        combined = Formula(f"{left} ~ {_updated_right(self._parsed, new.right)}")
+        combined = f"{left} ~ {_filled(new.right, old.right, enclose=True)}"
+        if self._parsed.model.offsets and not self._parsed.has_dot:
+            return Formula(str(expand_updated(parse_formula(combined))))
+        updated = Formula(combined)
         # Until there are data, nobody knows what ". - z" leaves, so it cannot be simplified.
-        return combined if combined._parsed.has_dot else Formula(str(combined._parsed.model))
+        return updated if has_dot(updated) else Formula(str(updated._parsed.model))
 
     def __str__(self) -> str:
         return self._text
@@ -109,15 +112,6 @@ def terms_of(formula: Formula, columns: Callable[[], Sequence[str]] | None = Non
 @lru_cache(maxsize=32)
 def _with_columns(parsed: _Parsed, columns: tuple[str, ...]) -> Terms:
     return expand(parsed.sides, columns)[0]
-
-
-def _updated_right(old: _Parsed, template: Node) -> str:
-    model = old.model
-    if old.has_dot or not (model.offsets and model.terms and any(map(is_dot, walk(template)))):
-        return _filled(template, old.sides.right, enclose=True)
-    # Offsets stay outside the dot, so that `. * g` does not cross them with g.
-    terms = parse_formula(str(replace(model, response=None, offsets=()))).right
-    return " + ".join([*(offset.text for offset in model.offsets), _filled(template, terms, enclose=True)])
 
 
 def _filled(template: Node | None, filling: Node | None, enclose: bool = False) -> str:

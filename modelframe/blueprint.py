@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ..errors import DataError, LimitError
+from ..errors import DataError, LimitError, listing
 from ..formula.terms import Term, Terms, Variable
 from ..grammar.deparse import deparse
 from ..grammar.tree import Call, Member, Name, Node, children, quoted_name
@@ -173,6 +173,10 @@ def _matching_columns(value: Value, predictor: Covariate) -> list[AnyArray]:
     suffixes = number.suffixes
     if len(suffixes) != len(predictor.suffixes):
         raise DataError(f"it had {len(predictor.suffixes)} columns in training, but now has {len(suffixes)}")
-    if suffixes != predictor.suffixes and set(suffixes) == set(predictor.suffixes):
+    if suffixes == predictor.suffixes:
+        return number.columns
+    if set(suffixes) == set(predictor.suffixes):
         return [number.columns[suffixes.index(suffix)] for suffix in predictor.suffixes]
+    if number.names and not all(suffix.isdigit() for suffix in predictor.suffixes):
+        raise DataError(f"its columns were {listing(predictor.suffixes)} in training, but are now {listing(suffixes)}")
     return number.columns

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from ..errors import DataError, LimitError, did_you_mean, listing
 from .arrays import Floats, Integers, code_type, require_memory
+from .data.pairing import row_labels
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -107,21 +108,27 @@ def contrast_from(spec: ContrastSpec, levels: tuple[str, ...]) -> Contrast:
     if isinstance(spec, str):
         return Contrast.named(spec)
     matrix: Any = spec(levels) if callable(spec) else spec
-    matrix, suffixes = matrix.to_frame() if isinstance(matrix, pd.Series) else matrix, None
-    if isinstance(matrix, pd.DataFrame):
-        suffixes = None if isinstance(matrix.columns, pd.RangeIndex) else [str(name) for name in matrix.columns]
-        if not isinstance(matrix.index, pd.RangeIndex):
-            matrix = matrix.rename(index=str)
-            if sorted(matrix.index) != sorted(levels):
-                raise DataError(
-                    f"the contrast's rows are {listing(matrix.index)}, but the levels are {listing(levels)}"
-                )
-            matrix = matrix.loc[list(levels)]
+    has_names = isinstance(matrix, pd.DataFrame) and not isinstance(matrix.columns, pd.RangeIndex)
+    suffixes, labels = list(map(str, matrix.columns)) if has_names else None, row_labels(matrix)
+    if isinstance(matrix, pd.Series | pd.DataFrame) and not labels:
+        numbered = tuple(map(str, matrix.index))
+        if numbered != levels and set(numbered) == set(levels):
+            raise DataError(
+                f"its index may mean positions or the levels {listing(levels)}; pass text labels, or an array"
+            )
     try:
         numbers = np.array(matrix, dtype=np.float64)
     except (TypeError, ValueError):
         raise DataError("a contrast is a name such as 'contr.sum', a matrix of numbers, or a function") from None
-    return Contrast.of(numbers, suffixes)
+    return Contrast.of(rows_by_label(numbers, labels, levels), suffixes)
+
+
+def rows_by_label(matrix: Floats, labels: Sequence[str] | None, levels: Sequence[str]) -> Floats:
+    if labels is None:
+        return matrix
+    if sorted(labels) != sorted(levels):
+        raise DataError(f"the contrast's rows are {listing(labels)}, but the levels are {listing(levels)}")
+    return matrix[pd.Index(labels).get_indexer(pd.Index(levels))]
 
 
 def indicators(levels: tuple[str, ...], omit: int | None = None) -> Coding:

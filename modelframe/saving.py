@@ -179,7 +179,8 @@ def _predictor_from(record: Record) -> tuple[Variable, Predictor]:
 def _value_record(value: Value) -> Record:
     match value:
         case Numeric():
-            return ordered(numbers=value.stored, gaps=value.gaps, names=value.names, unit=value.unit)
+            labels = {"labels": value.labels} if value.labels else {}
+            return ordered(numbers=value.stored, gaps=value.gaps, names=value.names, unit=value.unit, **labels)
         case Logical():
             return ordered(truths=value.codes)
     return ordered(codes=value.codes, levels=value.levels, order=value.order, text=value.is_text, ordered=value.ordered)
@@ -187,7 +188,7 @@ def _value_record(value: Value) -> Record:
 
 def _value_from(record: Record) -> Value:
     if "numbers" in record:
-        return Numeric(record["numbers"], record["gaps"], record["names"], record["unit"])
+        return Numeric(record["numbers"], record["gaps"], record["names"], record["unit"], record.get("labels"))
     if "truths" in record:
         return Logical(record["truths"].astype(np.int8))
     return Factor(record["codes"], record["levels"], record["order"], record["text"], record["ordered"])

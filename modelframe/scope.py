@@ -17,7 +17,7 @@ from ..grammar.tree import Member, Name
 from .data.columns import read_column
 from .data.copies import all_owned, declares_numbers, owned
 from .data.objects import MixedColumnError
-from .data.pairing import Pairing
+from .data.pairing import Pairing, row_labels
 from .data.tables import DataTable, as_table, detached, is_table
 from .values import Logical, Numeric, RowError, Value
 
@@ -118,7 +118,7 @@ class Scope:
             return found
         column = self._member(node) if isinstance(node, Member) else self._named(name)
         if as_setting:
-            return self.settings.setdefault(node, Found(owned(read_column(column)), False))
+            return self.settings.setdefault(node, Found(_setting(column), False))
         try:
             value = self._read(column if in_table else self.pairing.align(column, repr(name)))
         except MixedColumnError as error:
@@ -187,6 +187,11 @@ class Scope:
             raise _unknown(node.column, list(table))
         column = table[node.column]
         return column if table.index is None else pd.Series(column, table.index, copy=False)
+
+
+def _setting(given: Any) -> Value:
+    value = owned(read_column(given))
+    return replace(value, labels=row_labels(given)) if isinstance(value, Numeric) else value
 
 
 def _unknown(name: str, known: list[str]) -> DataError:

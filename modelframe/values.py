@@ -41,6 +41,8 @@ class Numeric:
     """Where stored integers are missing. Floats use NaN."""
     names: tuple[str, ...] | None = None
     unit: Unit | None = None
+    labels: tuple[str, ...] | None = None
+    """Of the rows of a constant that came as a pandas object."""
 
     @property
     def shape(self) -> tuple[int, ...]:

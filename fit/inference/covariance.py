@@ -10,6 +10,7 @@ import pandas as pd
 
 from ...errors import ModelError, require_choice
 from ...modelframe.arrays import Floats
+from ...modelframe.data.tables import as_table, is_table
 from ...modelframe.request import RowOption
 from ..linalg import norms
 from ..state import Fit, single
@@ -52,6 +53,9 @@ class Covariance:
     def _given(cls, fit: Fit, matrix: Any) -> Covariance:
         kept, columns = fit.solution.kept, fit.blueprint.columns
         try:
+            if is_table(matrix) and not isinstance(matrix, pd.DataFrame):  # Its rows are in the order of its columns.
+                table = as_table(matrix)
+                matrix = pd.DataFrame({name: np.asarray(column) for name, column in table.items()}, list(table))
             if isinstance(matrix, pd.DataFrame):
                 names = [columns[column] for column in kept]
                 matrix = matrix.loc[names, names]

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from ...errors import ModelError, did_you_mean, point_at
+from ...errors import ModelError, did_you_mean, listing, point_at
 from ...grammar.spelling import spell_number
 from ...modelframe.arrays import Floats
+from ...modelframe.data.pairing import row_labels
+from ...modelframe.data.tables import as_table, is_table
 from ...modelframe.request import RowOption
 from ..linalg import norms
 from ..report.table import Table
@@ -71,14 +73,17 @@ def linear_hypothesis(
 def _equations(hypothesis: Any, rhs: Any, names: Sequence[str]) -> Floats:
     """A row for each: the coefficients' weights, and then the right side."""
     try:
-        hypothesis = _by_position(hypothesis, names)
+        hypothesis = _as_frame(hypothesis)
         texts = [hypothesis] if isinstance(hypothesis, str) else hypothesis
-        if len(texts) and all(isinstance(text, str) for text in texts):
+        if isinstance(hypothesis, pd.DataFrame):
+            equations = _with_zero_sides(_by_position(hypothesis, names))
+        elif len(texts) and all(isinstance(text, str) for text in texts):
             equations = np.array([_read(text, names) for text in texts])
-            equations[:, -1] += rhs
         else:
-            weights = np.atleast_2d(np.asarray(hypothesis, dtype=np.float64))
-            equations = np.column_stack([weights, np.broadcast_to(np.asarray(rhs, np.float64), len(weights))])
+            equations = _with_zero_sides(hypothesis)
+        if labels := row_labels(rhs):
+            rhs = np.asarray(rhs)[_pairing(labels, row_labels(hypothesis) or texts)]
+        equations[:, -1] += np.asarray(rhs, np.float64)
     except ModelError:
         raise
     except (TypeError, ValueError):
@@ -90,14 +95,34 @@ def _equations(hypothesis: Any, rhs: Any, names: Sequence[str]) -> Floats:
     return equations
 
 
-def _by_position(hypothesis: Any, names: Sequence[str]) -> Any:
-    """Weights that have labels go to the coefficients of those names, and the others get zero."""
-    if isinstance(hypothesis, Mapping):
-        hypothesis = pd.DataFrame({name: np.atleast_1d(weights) for name, weights in hypothesis.items()})
-    elif isinstance(hypothesis, pd.Series) and is_numeric_dtype(hypothesis):
-        hypothesis = hypothesis.to_frame().T
-    if not isinstance(hypothesis, pd.DataFrame):
+def _as_frame(hypothesis: Any) -> Any:
+    """Weights that have labels, in whatever shape they come, as a row for each equation."""
+    if isinstance(hypothesis, pd.DataFrame):
         return hypothesis
+    if is_table(hypothesis):
+        columns = as_table(hypothesis).items()
+        return pd.DataFrame({name: one if isinstance(one, pd.Series) else np.atleast_1d(one) for name, one in columns})
+    rows = hypothesis if isinstance(hypothesis, list | tuple) else [hypothesis]
+    if rows and all(isinstance(row, Mapping) or (isinstance(row, pd.Series) and is_numeric_dtype(row)) for row in rows):
+        labels = {label: 0 for row in rows for label in dict(row)}
+        frame = pd.DataFrame([labels | dict(row) for row in rows])
+        return frame if any(isinstance(label, str) for label in labels) else frame.to_numpy()
+    return hypothesis
+
+
+def _with_zero_sides(weights: Any) -> Floats:
+    return np.pad(np.atleast_2d(np.asarray(weights, dtype=np.float64)), [(0, 0), (0, 1)])
+
+
+def _pairing(labels: Sequence[str], equations: Iterable[Any]) -> list[int]:
+    """Where each equation's right side is."""
+    if sorted(labels) != sorted(wanted := list(map(str, equations))):
+        raise ModelError(f"rhs has the labels {listing(labels)}, which are not the equations'; pass it as a list")
+    return list(map(labels.index, wanted))
+
+
+def _by_position(hypothesis: pd.DataFrame, names: Sequence[str]) -> Any:
+    """Each weight goes to the coefficient of its name, and the others get zero."""
     if isinstance(hypothesis.columns, pd.RangeIndex):
         return hypothesis.to_numpy()
     if unknown := [str(label) for label in hypothesis.columns if label not in names]:

@@ -16,6 +16,7 @@ from ..values import (
     Logical,
     Numeric,
     Value,
+    as_labels,
     as_numeric,
     matrix_of,
     picked,
@@ -97,7 +98,9 @@ def _from_categorical(column: pd.Categorical[Any]) -> Factor:
     labels = listed(column.categories)
     if set(map(type, labels)) <= {str}:
         return Factor(column.codes, tuple(labels), ordered=bool(column.ordered))
-    factor = Factor.from_labels(column.codes, list(map(cell_label, labels)), "declared")
+    is_float = column.categories.dtype.kind == "f"
+    spelled: list[str | None] = as_labels(read_column(column.categories)) if is_float else [*map(cell_label, labels)]
+    factor = Factor.from_labels(column.codes, spelled, "declared")
     return replace(factor, ordered=True) if column.ordered else factor
 
 

@@ -11,6 +11,12 @@ from ...errors import DataError
 from ..arrays import AnyArray
 
 
+def row_labels(given: Any) -> tuple[str, ...] | None:
+    """Those of a pandas object, unless they are only its positions."""
+    has_labels = isinstance(given, pd.Series | pd.DataFrame) and not isinstance(given.index, pd.RangeIndex)
+    return tuple(map(str, given.index)) if has_labels else None
+
+
 @dataclass(slots=True)
 class Pairing:
     """The rows that every column must match. Where there is no table, the first columns read decide."""

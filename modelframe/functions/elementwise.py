@@ -66,6 +66,10 @@ def round_(x: NumberRows, digits: Whole = 0) -> Value:
     return mapped(partial(rounded, digits=digits) if digits else np.rint, x)
 
 
+def numpy_round(x: NumberRows, decimals: Whole = 0) -> Value:
+    return mapped(lambda values: values.round(max(-308, min(decimals, 308))), x)
+
+
 def rounded(values: Floats, digits: int) -> Floats:
     """The nearer of the two candidates as floats: 0.15 is below a tie, though 0.15 * 10 is not."""
     scale = 10.0 ** min(abs(digits), 308)

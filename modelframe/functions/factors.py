@@ -9,7 +9,7 @@ import numpy as np
 
 from ...errors import DataError, LimitError, listing
 from ..arrays import Floats
-from ..contrasts import Contrast, indicators
+from ..contrasts import Contrast, indicators, rows_by_label
 from ..learning import Learn
 from ..levels import LevelCensus, codes_among, known_codes, positions
 from ..values import Factor, Numeric, Value, as_factor, as_labels, as_numeric, matrix_of
@@ -29,6 +29,7 @@ def factor(
     x: LabelRows,
     levels: Strings | None = None,
     labels: Strings | None = None,
+    *,
     ordered: Flag | None = None,
 ) -> Value:
     given = as_factor(x)
@@ -54,6 +55,14 @@ def _relabelled(factor: Factor, labels: list[str]) -> Factor:
 
 def ordered(learn: Learn, x: LabelRows, levels: Strings | None = None, labels: Strings | None = None) -> Value:
     return factor(learn, x, levels, labels, ordered=True)
+
+
+def to_ordered(learn: Learn, x: LabelRows) -> Value:
+    return ordered(learn, x)
+
+
+def drop_levels(learn: Learn, x: LabelRows) -> Value:
+    return factor(learn, x)
 
 
 def to_factor(x: LabelRows) -> Factor:
@@ -109,7 +118,8 @@ def with_contrast(
     elif contr is None:
         contrast = Contrast.named("poly" if given.ordered else "treatment")
     else:
-        contrast = Contrast.of(as_numeric(contr).floats, as_numeric(contr).names)
+        matrix = as_numeric(contr)
+        contrast = Contrast.of(rows_by_label(matrix.floats, matrix.labels, given.levels), matrix.names)
     if base is not None:
         if contrast.name != "contr.treatment":
             raise DataError("only contr.treatment has a base")

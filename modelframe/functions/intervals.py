@@ -21,13 +21,14 @@ def cut(
     breaks: Numbers,
     labels: Setting | None = None,
     include_lowest: Flag = False,
-    right: Flag = True,
+    right: Flag | None = None,
     dig_lab: Whole = 3,
     ordered_result: Flag = False,
 ) -> Value:
     if (breaks[0] if len(breaks) == 1 else len(breaks)) > MAX_INTERVALS:
         raise LimitError(f"it makes at most {MAX_INTERVALS:,} intervals")
-    values = as_vector(x)
+    values, is_time = as_vector(x), x.unit in ("date", "datetime")
+    right = not is_time if right is None else right  # As in R, a period starts at its break, and is named for it.
     breaks = _even_breaks(learn, values, breaks[0]) if len(breaks) == 1 else np.sort(breaks)
     if len(breaks) < 2 or not (np.diff(breaks) > 0).all():
         raise DataError("the breaks must be distinct numbers")
@@ -38,7 +39,12 @@ def cut(
         codes = np.where(values == edges[0 if right else -1], 0 if right else len(breaks) - 2, codes)
     if isinstance(labels, Logical) and not labels.shape and not labels.codes:
         return Numeric(np.asarray(codes + 1), np.asarray(codes < 0))
-    names = _interval_names(breaks, right, include_lowest, dig_lab) if labels is None else as_labels(labels)
+    if labels is not None:
+        names = as_labels(labels)
+    elif is_time:
+        names = as_labels(Numeric(np.ceil(breaks[:-1]) if x.unit == "date" else breaks[:-1], unit=x.unit))
+    else:
+        names = _interval_names(breaks, right, include_lowest, dig_lab)
     if len(names) != len(breaks) - 1:
         raise DataError(f"there are {len(names)} labels for {len(breaks) - 1} intervals")
     return replace(Factor.from_labels(codes, names, "declared"), ordered=ordered_result)

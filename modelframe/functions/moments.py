@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...errors import DataError
+from ...errors import DataError, listing
 from ..arrays import AnyArray, Floats
 from ..learning import Learn
 from ..values import Logical, Numeric, RowError, Value, as_vector, matrix_of
@@ -113,7 +113,7 @@ def extremes(learn: Learn, x: VectorRows, *, na_rm: Flag = True) -> Value:
 
 def scale(learn: Learn, x: NumberRows, center: Setting | None = None, scale: Setting | None = None) -> Value:
     columns = x.columns
-    centres, units = _choices(center, len(columns), 0.0), _choices(scale, len(columns), 1.0)
+    centres, units = _choices(center, x, 0.0), _choices(scale, x, 1.0)
     out = np.empty((columns[0].size, len(columns)), order="F")
     for at, (column, centre, unit) in enumerate(zip(columns, centres, units, strict=True)):
         is_learned = unit is None
@@ -130,13 +130,19 @@ def scale(learn: Learn, x: NumberRows, center: Setting | None = None, scale: Set
     return matrix_of(out, x.names)
 
 
-def _choices(setting: Value | None, width: int, neutral: float) -> list[float | None]:
+def _choices(setting: Value | None, x: Numeric, neutral: float) -> list[float | None]:
     """A number for each column, or None where it is to be learned."""
+    width = len(x.suffixes)
     if setting is None or (isinstance(setting, Logical) and not setting.shape):
         return [None if setting is None or setting.codes else neutral] * width
     numbers = as_vector(setting).reshape(-1)
     if len(numbers) != width or not np.isfinite(numbers).all():
         raise DataError("center and scale are TRUE, FALSE, or one number for each column")
+    labels = setting.labels if isinstance(setting, Numeric) else None
+    if labels and x.names and set(labels) & set(x.names):
+        if sorted(labels) != sorted(x.names):
+            raise DataError(f"center or scale is given for {listing(labels)}, but the columns are {listing(x.names)}")
+        numbers = numbers[[labels.index(name) for name in x.names]]
     return [*numbers.tolist()]
 
 

@@ -27,7 +27,7 @@ from ..values import (
 from .elementwise import mapped, power, sequence
 from .factors import crossed_factors, settled
 from .times import seconds_of
-from .units import difference_unit, shared_unit, with_unit
+from .units import scaled_unit, shared_unit, unit_after, with_unit
 
 Operator = Callable[[Learn, Value, Value], Value]
 
@@ -36,7 +36,8 @@ def prefix(operator: str, operand: Value) -> Value:
     if operator == "!":
         truth = as_logical(operand)
         return Logical.of(truth.codes == 0, truth.missing)
-    return mapped(np.negative, as_numeric(operand)) if operator == "-" else as_numeric(operand)
+    number = as_numeric(operand)
+    return with_unit(mapped(np.negative, number), scaled_unit(number)) if operator == "-" else number
 
 
 def _arithmetic(operation: np.ufunc, learn: Learn, left: Value, right: Value) -> Value:
@@ -44,8 +45,7 @@ def _arithmetic(operation: np.ufunc, learn: Learn, left: Value, right: Value) ->
     result = power(first, second) if operation is np.power else mapped(operation, first, second)
     if not (first.unit or second.unit):
         return result
-    unit = difference_unit(first, second) if operation is np.subtract else shared_unit((first, second))
-    return with_unit(result, unit) if operation in (np.add, np.subtract) else result
+    return with_unit(result, unit_after(operation, first, second))
 
 
 def _compare(test: np.ufunc, learn: Learn, left: Value, right: Value) -> Value:

@@ -99,6 +99,8 @@ class Slot:
     role: Role
     is_rest: bool
     is_required: bool
+    by_position: bool
+    """Not where R has another argument in that place, as it has mean's trim."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +132,8 @@ class Builtin:
         for name, parameter in self._parameters.items():
             if role := _role(parameter.annotation):
                 is_rest = parameter.kind is parameter.VAR_POSITIONAL
-                slots[name] = Slot(name, role, is_rest, not slots if is_rest else parameter.default is parameter.empty)
+                is_required = not slots if is_rest else parameter.default is parameter.empty
+                slots[name] = Slot(name, role, is_rest, is_required, parameter.kind is not parameter.KEYWORD_ONLY)
         return slots
 
     def run(self, learn: Learn, given: Sequence[tuple[Slot, tuple[Value, bool]]], call: Call) -> Value:
@@ -141,8 +144,10 @@ class Builtin:
             named["names"] = tuple(map(_name_of, call.arguments))
         # Python wants whatever stands before *rest by position.
         leading = [named.pop(name) for name in takewhile(named.__contains__, self.slots)] if rest else []
+        # Several columns may differ in unit, as in cbind; but breaks, knots and centres must suit theirs.
+        unit = shared_unit(value for slot, (value, _) in given if self.keeps_unit or not slot.is_rest)
         result = self.body(*[learn] * self.learns, *leading, *rest, **named)
-        return with_unit(result, shared_unit(value for _, (value, _) in given)) if self.keeps_unit else result
+        return with_unit(result, unit) if self.keeps_unit else result
 
 
 def _converted(slot: Slot, value: Value, per_row: bool) -> Any:
@@ -182,8 +187,9 @@ def match_arguments(builtin: Builtin, names: tuple[str | None, ...]) -> tuple[Sl
     slots = []
     for at in range(len(names)):
         slot = named.get(at) or next(iter(free.values()), None)
-        if slot is None:
-            raise FormulaError(f"too many arguments; it takes {listing(builtin.slots) or 'none'}")
+        if slot is None or not (slot.by_position or at in named):
+            takes = [_spelled(one.name) + "=" * (not one.by_position) for one in builtin.slots.values()]
+            raise FormulaError(f"too many arguments; it takes {listing(takes) or 'none'}")
         if not slot.is_rest:
             free.pop(slot.name, None)
         slots.append(slot)

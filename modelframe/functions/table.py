@@ -1,5 +1,7 @@
 """Every function that a formula can call without being given it."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from . import elementwise, factors, intervals, moments, polynomials, quantiles, splines, times
@@ -49,7 +51,7 @@ FUNCTIONS = {
     "as.character": Builtin(elementwise.as_character),
     "as.logical": Builtin(elementwise.as_truth),
     "as.Date": Builtin(times.as_date),
-    "seq": Builtin(elementwise.sequence),
+    "seq": Builtin(elementwise.sequence, keeps_unit=True),
     "c": Builtin(elementwise.combine, keeps_unit=True),
     "cbind": Builtin(elementwise.cbind),
     "poly": Builtin(polynomials.poly, keeps_rows=True),
@@ -70,8 +72,8 @@ FUNCTIONS = {
     "factor": Builtin(factors.factor),
     "as.factor": Builtin(factors.to_factor),
     "ordered": Builtin(factors.ordered),
-    "as.ordered": Builtin(factors.ordered),
-    "droplevels": Builtin(factors.factor),
+    "as.ordered": Builtin(factors.to_ordered),
+    "droplevels": Builtin(factors.drop_levels),
     "relevel": Builtin(factors.relevel),
     "interaction": Builtin(factors.interaction),
     "C": Builtin(factors.with_contrast),
@@ -80,9 +82,7 @@ FUNCTIONS = {
 }
 
 _PYTHON_SPELLINGS = {
-    **{
-        f"np.{name}": name for name in (*_OF_NUMBERS, "log", "round", "mean", "median", "quantile", "min", "max", "sum")
-    },
+    **{f"np.{name}": name for name in (*_OF_NUMBERS, "log", "mean", "median", "quantile")},
     **{f"np.arc{name}": f"a{name}" for name in ("sin", "cos", "tan")},
     "np.ceil": "ceiling",
     "np.minimum": "pmin",
@@ -92,6 +92,12 @@ _PYTHON_SPELLINGS = {
     "standardize": "scale",
 }
 FUNCTIONS |= {spelling: FUNCTIONS[name] for spelling, name in _PYTHON_SPELLINGS.items()}
-FUNCTIONS |= {"np.square": Builtin(elementwise.of_numbers(np.square)), "np.power": Builtin(elementwise.power)}
+FUNCTIONS |= {
+    "np.square": Builtin(elementwise.of_numbers(np.square)),
+    "np.power": Builtin(elementwise.power),
+    "np.round": Builtin(elementwise.numpy_round, keeps_unit=True),
+    # A second argument is more data to R, but an axis to NumPy.
+    **{f"np.{name}": replace(FUNCTIONS[name], body=moments.statistic(name)) for name in ("min", "max", "sum")},
+}
 
 PACKAGES = ("base", "stats", "splines")

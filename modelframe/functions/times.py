@@ -16,8 +16,9 @@ from .signature import LabelRows
 def seconds_of(texts: Sequence[str]) -> Floats:
     """Since 1970, from ISO 8601. Other orders of day and month would have to be guessed."""
     moments = pd.to_datetime(list(texts), format="ISO8601", utc=True, errors="coerce")
-    if moments.hasnans:
-        raise DataError(f"{texts[int(moments.isna().argmax())]!r} is not a date; write it as 2024-12-31")
+    # To pandas, "now" and "today" are dates too.
+    if unread := [text for text, failed in zip(texts, moments.isna(), strict=True) if failed or text.isalpha()]:
+        raise DataError(f"{unread[0]!r} is not a date; write it as 2024-12-31")
     return from_times(moments.tz_convert(None).to_numpy()).floats
 
 

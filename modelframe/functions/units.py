@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
+import numpy as np
+
 from ...errors import DataError
 from ..values import Numeric, Unit, Value
 
@@ -20,11 +22,20 @@ def shared_unit(values: Iterable[Value]) -> Unit | None:
     return max(units, key=lambda unit: unit in _MOMENTS, default=None)
 
 
-def difference_unit(left: Numeric, right: Numeric) -> Unit | None:
+def unit_after(operation: np.ufunc, left: Numeric, right: Numeric) -> Unit | None:
     unit = shared_unit((left, right))
-    if unit and right.unit in _MOMENTS:
-        return _SPANS[unit] if left.unit == right.unit else None
-    return unit
+    if operation is np.subtract and right.unit in _MOMENTS:
+        return _SPANS[right.unit] if left.unit == right.unit else None
+    if operation in (np.add, np.subtract):
+        return unit
+    if operation in (np.multiply, np.divide, np.mod) and not right.unit:
+        return scaled_unit(left)
+    return scaled_unit(right) if operation is np.multiply and not left.unit else None
+
+
+def scaled_unit(number: Numeric) -> Unit | None:
+    """Half a duration is a duration, but half a date is just a number."""
+    return None if number.unit in _MOMENTS else number.unit
 
 
 def with_unit(value: Value, unit: Unit | None) -> Value:

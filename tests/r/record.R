@@ -90,7 +90,8 @@ arithmetic <- c(
   "asin(sqrt(x/20)) + acos(x/20) + atan(z) + sinh(z) + cosh(z) + tanh(z) + qlogis(x/20) + plogis(z)",
   "as.logical(two) + as.ordered(k) + droplevels(h)", "cut(x, seq(0, 12, 3)) + cut(z, seq(from = -4, to = 4, length.out = 4))",
   "I(k %in% seq(5, 1, by = -2)) + I(k %in% seq(2, 3)) + I(half %in% seq(0.5, 3))", "ns(x, 3, Boundary.knots = range(x) + c(-1, 1))",
-  'as.numeric(as.Date(k + 19000) - as.Date("2022-01-01")) + I(as.Date(k) > "1970-01-03")'
+  'as.numeric(as.Date(k + 19000) - as.Date("2022-01-01")) + I(as.Date(k) > "1970-01-03")',
+  'cut(as.Date(k), as.Date(c("1970-01-02", "1970-01-04", "1970-02-01")))'
 )
 learned <- c(
   "I(x - mean(x)) + I(x/sd(x)) + I(x/var(x)) + I(x > median(x))", "I(x - min(x)) + I(x/max(x, u)) + I(x/sum(x))",
@@ -162,6 +163,7 @@ for (spec in right_sides(bases)) {
 
 for (change in list(
   c("y ~ x + offset(o)", ". ~ . * b"), c("y ~ 0 + x + b + offset(o)", ". ~ .^2 + z"),
+  c("y ~ x + offset(z)", ". ~ (. - x) * g"), c("y ~ offset(z)", ". ~ . * g"), c("y ~ x + offset(z)", ". ~ .:g"),
   c("y ~ a + b", ". ~ . + x"), c("y ~ a*b", ". ~ . - a:b"), c("y ~ a + b", "~ .^2"), c("y ~ a + b", ". ~ .:x"),
   c("y ~ a", "log(.) ~ . * x"), c("y ~ x", ". ~ . - 1"), c("y ~ 0 + x", ". ~ . + 1"), c("y ~ x", ". ~ . - x"),
   c("y ~ x + offset(z)", ". ~ . + a"), c("y ~ a/b", "z ~ ."), c("~ a", "~ . + b"), c("~ a", "y ~ ."),

@@ -3,6 +3,7 @@
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
@@ -231,6 +232,8 @@ def test_a_fit_with_a_dot_serves_as_a_scope(scope):
         {"z": -1, "x": 2},
         pd.Series({"z": -1, "x": 2, "(Intercept)": 0}),
         pd.DataFrame({"z": [-1], "(Intercept)": [0], "x": [2]}),
+        [pd.Series({"z": -1, "x": 2, "(Intercept)": 0})],
+        pl.DataFrame({"z": [-1], "(Intercept)": [0], "x": [2]}),
         pd.DataFrame([[0, 2, -1]]),
         pd.Series([0, 2, -1]),
         pd.Series(["2 x = z"]),
@@ -251,3 +254,23 @@ def test_emmeans_reads_rs_formula(near):
 def test_one_of_several_responses_may_also_be_a_term(near):
     summaries = wk.lm("cbind(x, y) ~ x + z", near).summary()
     assert_allclose(summaries["y"].coefficients, wk.lm("y ~ x + z", near).summary().coefficients)
+
+
+@pytest.mark.parametrize(
+    ("weights", "rhs"),
+    [
+        (["x", "z"], pd.Series({"z": 0, "x": 1})),
+        (pd.DataFrame({"x": [1, 0], "z": [0, 1]}, ["one", "two"]), pd.Series({"two": 0, "one": 1})),
+        ({"x": pd.Series({"one": 1, "two": 0}), "z": pd.Series({"two": 1, "one": 0})}, [1, 0]),
+        ([{"x": 1}, {"z": 1}], [1, 0]),
+    ],
+)
+def test_equations_and_their_right_sides_are_paired_by_label(near, weights, rhs):
+    fit = wk.lm("y ~ x + z", near)
+    assert str(wk.linear_hypothesis(fit, weights, rhs=rhs)) == str(wk.linear_hypothesis(fit, ["x = 1", "z = 0"]))
+
+
+def test_a_covariance_in_any_table_goes_by_its_names(near):
+    fit, order = wk.lm("y ~ x + z", near), ["z", "(Intercept)", "x"]
+    shuffled = pl.from_pandas(wk.vcov(fit, "HC1").loc[order, order])
+    assert_allclose(wk.confint(fit, vcov=shuffled), wk.confint(fit, vcov="HC1"))

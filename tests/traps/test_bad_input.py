@@ -189,3 +189,16 @@ def test_a_mistake_in_the_formula_gets_a_caret_and_advice(formula, fault, advice
 def test_columns_in_several_levels_are_refused():
     data = sample(12)
     assert_refused("y ~ x", data.set_axis(pd.MultiIndex.from_product([data.columns, ["mean"]]), axis=1), "column")
+
+
+@pytest.mark.parametrize(
+    "call",
+    ["mean(x, 0.25)", "range(x, 0)", "np.min(x, 0)", "np.sum(x, 0)", 'droplevels(a, "p")', "factor(a, NULL, NULL, 1)"],
+)
+def test_an_argument_that_r_or_numpy_would_read_otherwise_is_refused(call):
+    assert_refused(f"y ~ I(x * {call})", sample(12), "too many arguments")
+
+
+def test_numpys_round_is_numpys():
+    values = np.array([0.15, 0.35, 2.675])
+    assert wk.model_frame("~ np.round(x, 1)", {"x": values}).iloc[:, 0].tolist() == values.round(1).tolist()

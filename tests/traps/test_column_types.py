@@ -244,6 +244,12 @@ def test_a_date_stays_a_date_through_arithmetic(test, rows):
         "day + 1 + wait",
         "day - min(day) > wait",
         "pmin(day, moment)",
+        "day + wait / 2",
+        "-wait + day",
+        "day - 2 * wait",
+        "moment %in% seq(min(day), max(day))",
+        "scale(moment, center = min(day))",
+        "cut(moment, range(day))",
         "day %in% quantile(moment)",
     ],
 )
@@ -256,6 +262,16 @@ def test_text_and_times_become_dates():
     matrix = wk.model_matrix("~ 0 + I(as.Date(text) - day) + I(day - as.Date(moment))", data)
     assert matrix.X.tolist() == [[0, 0], [0, 1], [0, 3], [1, 4]]
     assert_refused("wait ~ as.Date(text)", data | {"text": ["03/04/2020"] * 5}, "'03/04/2020' is not a date")
+    assert_refused("wait ~ as.Date(text)", data | {"text": ["today"] * 5}, "'today' is not a date")
+
+
+def test_even_periods_are_named_for_their_first_days():
+    periods = wk.model_frame("~ cut(day, 2)", CALENDAR).iloc[:, 0]
+    assert periods.tolist() == ["2020-01-01"] * 2 + ["2020-01-03"] * 3
+
+
+def test_categories_of_narrow_floats_are_their_decimals():
+    assert wk.model_matrix("~ g", {"g": pd.Categorical(np.float32([0.1, 0.2]))}).design.levels == {"g": ("0.1", "0.2")}
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "Float32", "float32[pyarrow]"])

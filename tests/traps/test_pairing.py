@@ -81,3 +81,22 @@ def test_a_contrast_in_a_series_is_paired_with_the_levels_by_label():
     data = {"y": [1, 2, 3], "g": ["p", "q", "r"]}
     matrix = wk.model_matrix("y ~ g", data, contrasts={"g": pd.Series({"r": 1, "q": 0, "p": -1})})
     assert matrix.X[:, 1].tolist() == [-1, 0, 1]
+
+
+def test_constants_in_a_formula_are_paired_by_label_too():
+    data = {"g": ["p", "q", "r"], "x": [1, 2, 3], "z": [101, 102, 103]}
+    env = {"trend": pd.Series({"r": 1, "q": 0, "p": -1}), "centres": pd.Series({"z": 100, "x": 0})}
+    matrix = wk.model_matrix("~ C(g, trend, 1) + scale(cbind(x, z), centres, FALSE)", data, env=env)
+    assert matrix.X[:, 1:].T.tolist() == [[-1, 0, 1], [1, 2, 3], [1, 2, 3]]
+    assert wk.Design.from_json(matrix.design.to_json()).matrix(data).X.tolist() == matrix.X.tolist()
+
+
+def test_a_contrast_whose_index_may_be_levels_or_positions_is_refused():
+    with pytest.raises(wk.DataError, match="positions or the levels"):
+        wk.model_matrix("~ g", {"g": pd.Categorical([0, 1, 2], [2, 0, 1])}, contrasts={"g": pd.Series([-1, 0, 1])})
+
+
+def test_a_matrix_with_other_column_names_is_refused():
+    columns = pd.DataFrame({"x": [1, 2, 3], "z": [2, 0, 1]})
+    with pytest.raises(wk.DataError, match="but are now 'z', 'X'"):
+        wk.model_matrix("~ m", {"m": columns}).design.matrix({"m": columns.set_axis(["z", "X"], axis=1)})
