@@ -14,7 +14,7 @@ from ..modelframe.matrix.frame import Block, Frame
 from ..modelframe.matrix.implicit import Implicit, Reading, Sums, add_sums
 from ..modelframe.matrix.panels import Panel
 from ..modelframe.matrix.plan import Plan, Strip
-from ..modelframe.parallel import fold_blocks
+from ..modelframe.parallel import STREAMED, fold_blocks
 from .linalg import norms, stacked, triangle
 
 Result = TypeVar("Result")
@@ -127,8 +127,8 @@ class Problem:
     def _fold_readings(
         self, work: Callable[[Reading], Result], merge: Callable[[Result, Result], Result], step: int
     ) -> Result:
-        read = self._implicit.read
-        return fold_blocks(lambda rows: work(read(*self._scaled_block(rows))), merge, self.rows, self.width, step)
+        read, width = self._implicit.read, STREAMED * (self._implicit.plain.width + len(self._implicit.panels))
+        return fold_blocks(lambda rows: work(read(*self._scaled_block(rows))), merge, self.rows, width, step)
 
     def cross_products(self) -> Floats:
         """The columns' inner products, from sums within cells and without building the columns."""

@@ -25,8 +25,8 @@ Result = TypeVar("Result")
 BLOCK_ROWS = 2**17
 """Long enough that a NumPy call outlasts the handing over of the GIL, short enough to stay in cache."""
 
-ONE_PASS = 10
-"""How many numbers can be just read or copied in the time that other work takes for one."""
+STREAMED = 0.125
+"""What a number counts for, if it is only copied or added up. On a busy machine, waking a core takes milliseconds."""
 
 _WORTH_THREADS = 2**19  # Numbers touched. Below this, starting threads costs more than it saves.
 _RUNS = 16
@@ -96,7 +96,7 @@ def serial_blas() -> AbstractContextManager[int]:
     return _serial_blas.hold()
 
 
-def map_threads(work: Callable[[Item], Result], items: Sequence[Item], size: int) -> list[Result]:
+def map_threads(work: Callable[[Item], Result], items: Sequence[Item], size: float) -> list[Result]:
     """`work` on each item, on threads if the whole job touches enough numbers (`size`)."""
     if size < _WORTH_THREADS or len(items) < 2:
         return [work(item) for item in items]
@@ -150,7 +150,7 @@ def fold_blocks(
     work: Callable[[slice], Result],
     merge: Callable[[Result, Result], Result],
     rows: int,
-    width: int,
+    width: float,
     step: int = BLOCK_ROWS,
 ) -> Result:
     """Merge `work` over blocks of rows, in order. Without rows there is one empty block."""

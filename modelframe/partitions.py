@@ -32,7 +32,7 @@ class Partitions:
         table = as_table(prototype(data))
         nodes = (quoted_name(node) or node for variable in variables for node in walk(variable.node))
         names = dict.fromkeys(node.text if isinstance(node, Name) else getattr(node, "column", "") for node in nodes)
-        keys = [data.columns[table.keys_by_name[name]] for name in names if name in table]
+        keys = [data.columns[table.keys_by_name[name]] for name in table if name in names]
         # With no columns at all, some readers would lose count of the rows.
         return cls(data[keys or list(data.columns[:1])])
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import reduce
 from itertools import compress
@@ -19,7 +20,7 @@ from .arrays import Floats, Integers, Mask
 from .evaluate import Awaited, Evaluator, Phase
 from .learning import Learned
 from .levels import LevelCensus
-from .parallel import BLOCK_ROWS, ONE_PASS, map_threads
+from .parallel import BLOCK_ROWS, STREAMED, map_threads, serial_blas
 from .request import Selection
 from .scope import Scope
 from .values import Factor, Logical, Numeric, Value, as_vector, kind_of
@@ -113,8 +114,9 @@ def _suspects(values: dict[Variable, Value], options: dict[str, Value], size: in
     """Those that may have missing or infinite entries, each with its name for messages."""
     labelled = [(variable.label, value) for variable, value in values.items()]
     labelled += [(f"{name}=", value) for name, value in options.items()]
-    work = size * len(labelled) // ONE_PASS
-    return list(compress(labelled, map_threads(_is_suspect, [value for _, value in labelled], work)))
+    with serial_blas() if size > BLOCK_ROWS // 16 else nullcontext():
+        verdicts = map_threads(_is_suspect, [value for _, value in labelled], STREAMED * size * len(labelled))
+    return list(compress(labelled, verdicts))
 
 
 def _total_offset(values: dict[Variable, Value], options: dict[str, Value], selection: Selection) -> Floats | None:

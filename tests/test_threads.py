@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import wilkinson as wk
 
-ROWS = 300_000
+ROWS = 1_200_000
 FORMULA = "y ~ x * a + log(z) + s"
 
 

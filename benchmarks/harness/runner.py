@@ -14,7 +14,6 @@ from .tools import TOOLS, installed, takes_part
 _PEER_CAP = 8.0
 _LOSER_CAP = 1.5  # the least that a peer gets once another has finished
 _OUR_CAP = 600.0  # only so that a hang ends
-_PATIENCE = 2.0
 _COLD_START = 0.3  # what a first run may lose to touching fresh pages
 
 
@@ -30,7 +29,7 @@ class Runner:
         results = {result.tool: result for result in self._first_turns(suite, task)}
         finished = [result for result in results.values() if result.status is Status.OK]
         peers = sorted((result for result in finished if TOOLS[result.tool].is_peer), key=lambda result: result.seconds)
-        if peers and peers[0].seconds < _PATIENCE and results.get(OURS) in finished:
+        if peers and peers[0].seconds < suite.patience and results.get(OURS) in finished:
             for first in (results[OURS], peers[0]):
                 second = self._run_tool(suite, task, first.tool, [])
                 if second.status is not Status.OK or second.seconds < first.seconds:
@@ -56,7 +55,9 @@ class Runner:
         # Data on disk are copies of one partition, so only that one is generated.
         rows = min(task.rows, PARTITION_ROWS) if task.operation == "parquet" else task.rows
         full, sample = (data.stored(task.case, n, self.scratch) for n in (rows, min(rows, task.case.sample_rows)))
-        job = Job(task, tool, full, sample, suite.budget, self._cap(tool, peer_times), _patience(tool, peer_times))
+        job = Job(
+            task, tool, full, sample, suite.budget, self._cap(tool, peer_times), _patience(suite, tool, peer_times)
+        )
         return supervisor.run_here(job) if self.in_process else supervisor.run_isolated(job)
 
     def _cap(self, tool: str, peer_times: list[float]) -> float:
@@ -66,11 +67,11 @@ class Runner:
         return self.cap or (max(_LOSER_CAP, 2 * min(peer_times)) if peer_times else _PEER_CAP)
 
 
-def _patience(tool: str, peer_times: list[float]) -> float:
+def _patience(suite: Suite, tool: str, peer_times: list[float]) -> float:
     if TOOLS[tool].is_peer and peer_times:
         # Generous, since passing over the true winner would flatter us.
-        return min(_PATIENCE, 2 * min(peer_times) + _COLD_START)
-    return _PATIENCE
+        return min(suite.patience, 2 * min(peer_times) + _COLD_START)
+    return suite.patience
 
 
 def _packages(task: Task) -> tuple[str, ...]:

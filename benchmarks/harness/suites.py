@@ -33,6 +33,7 @@ class Suite:
     rows: tuple[int, ...] = (MILLION,)
     inputs: tuple[str, ...] = (DEFAULT_INPUT,)
     budget: float = 0.4  # seconds spent on repeating a call
+    patience: float = 2.0  # a call that takes longer is run once
 
     def tasks(self, selection: Selection) -> Iterator[Task]:
         cases = [case for case in self.cases if _chosen(case.name, selection.cases)]
@@ -65,8 +66,8 @@ SUITES = {
         Suite("inputs", (*_BASICS, "sparse"), (CASES["mixed"],), rows=SIZES[:3], inputs=tuple(INPUTS)),
         Suite("after", _AFTER, (FIFTEEN_TERMS,), ("statsmodels", "R"), budget=1),
         Suite("functions", tuple(FUNCTIONS), (SMALL_MODEL,), rows=SIZES, budget=0.2),
-        Suite("memory", ("matrix", "lm", "summary"), _GROWING_DUMMIES, rows=SIZES[2:], budget=1),
+        Suite("memory", ("matrix", "lm", "summary"), _GROWING_DUMMIES, rows=SIZES[2:], budget=1, patience=20),
         Suite("startup", ("startup",), (SMALL_MODEL,), ("formulaic",), rows=(100,), budget=2),
-        Suite("dask", ("parquet",), (FORTY_COLUMNS,), ("read",), (10 * MILLION, 100 * MILLION), budget=1),
+        Suite("dask", ("parquet",), (FORTY_COLUMNS,), ("read",), (10 * MILLION, 100 * MILLION), budget=1, patience=20),
     )
 }

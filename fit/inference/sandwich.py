@@ -43,7 +43,7 @@ def meat(fit: Fit, kind: str) -> Floats:
         (residuals, _), weights = estimate.residuals_by_block(part.frame), part.weights
 
         def scales(rows: slice) -> Floats:
-            scaled = residuals(rows)[:, 0] / (unit if leverages is None else unit * (1 - leverages[rows]) ** power)
+            scaled = residuals(rows)[:, 0] * (1 / unit if leverages is None else (1 - leverages[rows]) ** -power / unit)
             return scaled if weights is None else scaled * weights[rows]
 
         return Reduction.of(plan, replace(part.frame, responses=[], offset=None), has_intercept, auto, scales)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..parallel import ONE_PASS, map_threads
+from ..parallel import STREAMED, map_threads
 from ..values import (
     Factor,
     Logical,
@@ -47,7 +47,7 @@ def all_owned(values: list[Value]) -> list[Value]:
         copies[at][:] = floats[at].stored
         return replace(floats[at], stored=copies[at])
 
-    return map_threads(copy, range(len(values)), sum(one.shape[0] for one in values) // ONE_PASS)
+    return map_threads(copy, range(len(values)), STREAMED * sum(one.shape[0] for one in values))
 
 
 def to_pandas(value: Logical | Factor) -> Any:

@@ -73,8 +73,9 @@ def _panel(plan: Plan, group: tuple[int, ...], strips: list[Strip]) -> Panel:
         return Panel(group, strips[0], columns, np.hstack(parts))
     from scipy.sparse import csr_array, hstack
 
-    blocks = [
-        strip.coding.sparse()[grid.cells(strip.factors)] if strip.coding else csr_array(np.ones((count, 1)))
-        for strip in strips
-    ]
-    return Panel(group, strips[0], columns, hstack(blocks, format="csr"))
+    def sparse_part(strip: Strip) -> Any:
+        if strip.coding is None:
+            return csr_array((np.ones(count), np.zeros(count, np.intp), np.arange(count + 1)), shape=(count, 1))
+        return strip.coding.sparse() if strip.factors == group else strip.coding.sparse()[grid.cells(strip.factors)]
+
+    return Panel(group, strips[0], columns, hstack(list(map(sparse_part, strips)), format="csr"))

@@ -1,5 +1,6 @@
 """Data on disk, read through Dask."""
 
+import os
 import shutil
 from collections.abc import Callable
 from importlib import import_module
@@ -22,6 +23,7 @@ def write(work: Workload) -> Path:
         work.data.assign(unused=work.data["y"]).to_parquet(first, index=False)
         for other in others:
             shutil.copyfile(first, other)
+        os.sync()  # Or the system would be writing them out during the first timed run.
     return folder
 
 
