@@ -112,7 +112,8 @@ class Solution:
         """Whether each row's combination of the coefficients is the same whichever columns are aliased."""
         if self.probe is None:
             return np.ones(len(rows), dtype=bool)
-        return self.is_estimable(abs(rows @ self.probe), norms((rows @ self.whitener).T) ** 2)
+        with np.errstate(over="ignore"):  # Under minute weights, a variance may be infinite.
+            return self.is_estimable(abs(rows @ self.probe), norms((rows @ self.whitener).T) ** 2)
 
     def with_aliased(self, values: Floats) -> Floats:
         """One entry or row for each column, with NaN where it is aliased."""
