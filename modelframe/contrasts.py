@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from ..errors import DataError, LimitError, did_you_mean, listing
 from .arrays import Floats, Integers, code_type, require_memory
-from .data.pairing import row_labels
+from .data.pairing import places_of, row_labels
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -126,9 +126,9 @@ def contrast_from(spec: ContrastSpec, levels: tuple[str, ...]) -> Contrast:
 def rows_by_label(matrix: Floats, labels: Sequence[str] | None, levels: Sequence[str]) -> Floats:
     if labels is None:
         return matrix
-    if sorted(labels) != sorted(levels):
+    if (places := places_of(labels, levels)) is None:
         raise DataError(f"the contrast's rows are {listing(labels)}, but the levels are {listing(levels)}")
-    return matrix[pd.Index(labels).get_indexer(pd.Index(levels))]
+    return matrix[places]
 
 
 def indicators(levels: tuple[str, ...], omit: int | None = None) -> Coding:

@@ -93,7 +93,8 @@ def _formula_columns(fit: Fit) -> tuple[str, ...]:
 
 
 def _require_settable(fit: Fit, names: Sequence[str]) -> None:
-    if unread := [name for name in names if name not in _formula_columns(fit)]:
+    read = _formula_columns(fit)
+    if unread := [name for name in names if name not in read]:
         raise ModelError(f"offset= is held at its mean; to set {listing(unread)}, write the offset in the formula")
 
 

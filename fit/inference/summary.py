@@ -125,7 +125,7 @@ class Summary(Printable):
 
     @property
     def r_squared(self) -> float:
-        """The share of the response's variation that is explained: about zero, if the model has no intercept."""
+        """The share of the response's variation that is explained. Without an intercept, variation is from zero."""
         explained, residual = self._norms
         return (explained / (math.hypot(explained, residual) or math.nan)) ** 2 if self._model_df else 0.0
 

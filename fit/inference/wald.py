@@ -13,7 +13,7 @@ from pandas.api.types import is_numeric_dtype
 from ...errors import ModelError, did_you_mean, listing, point_at
 from ...grammar.spelling import spell_number
 from ...modelframe.arrays import Floats
-from ...modelframe.data.pairing import row_labels
+from ...modelframe.data.pairing import places_of, row_labels
 from ...modelframe.data.tables import as_table, is_table
 from ...modelframe.request import RowOption
 from ..linalg import norms
@@ -116,9 +116,9 @@ def _with_zero_sides(weights: Any) -> Floats:
 
 def _pairing(labels: Sequence[str], equations: Iterable[Any]) -> list[int]:
     """Where each equation's right side is."""
-    if sorted(labels) != sorted(wanted := list(map(str, equations))):
+    if (places := places_of(labels, list(map(str, equations)))) is None:
         raise ModelError(f"rhs has the labels {listing(labels)}, which are not the equations'; pass it as a list")
-    return list(map(labels.index, wanted))
+    return places
 
 
 def _by_position(hypothesis: pd.DataFrame, names: Sequence[str]) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,14 @@ def row_labels(given: Any) -> tuple[str, ...] | None:
     """Those of a pandas object, unless they are only its positions."""
     has_labels = isinstance(given, pd.Series | pd.DataFrame) and not isinstance(given.index, pd.RangeIndex)
     return tuple(map(str, given.index)) if has_labels else None
+
+
+def places_of(labels: Sequence[str], wanted: Sequence[str]) -> list[int] | None:
+    """Where each of `wanted` is among `labels`; None unless the two differ only in order."""
+    if sorted(labels) != sorted(wanted):
+        return None
+    places = {label: at for at, label in reversed(list(enumerate(labels)))}
+    return [places[label] for label in wanted]
 
 
 @dataclass(slots=True)

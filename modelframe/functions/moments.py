@@ -8,6 +8,7 @@ import numpy as np
 
 from ...errors import DataError, listing
 from ..arrays import AnyArray, Floats
+from ..data.pairing import places_of
 from ..learning import Learn
 from ..values import Logical, Numeric, RowError, Value, as_vector, matrix_of
 from .signature import Flag, NumberRows, Setting, VectorRows
@@ -140,9 +141,9 @@ def _choices(setting: Value | None, x: Numeric, neutral: float) -> list[float | 
         raise DataError("center and scale are TRUE, FALSE, or one number for each column")
     labels = setting.labels if isinstance(setting, Numeric) else None
     if labels and x.names and set(labels) & set(x.names):
-        if sorted(labels) != sorted(x.names):
+        if (places := places_of(labels, x.names)) is None:
             raise DataError(f"center or scale is given for {listing(labels)}, but the columns are {listing(x.names)}")
-        numbers = numbers[[labels.index(name) for name in x.names]]
+        numbers = numbers[places]
     return [*numbers.tolist()]
 
 

@@ -15,7 +15,7 @@ _LONG = 2**14
 
 
 class CellSums:
-    """Call it with a value for each row, or with None to count the rows.
+    """Call it with a value for each row.
 
     Adding row after row loses digits, so short runs of rows are summed apart, and then pairwise.
     """
@@ -25,8 +25,8 @@ class CellSums:
         self._runs = -(-len(cells) // self._run)
         self._table: Any = None
 
-    def __call__(self, values: Floats | None) -> Floats:
-        values = np.ones(len(self.cells)) if values is None else np.ascontiguousarray(values)
+    def __call__(self, values: Floats) -> Floats:
+        values = np.ascontiguousarray(values)
         by_run = self._short(values) if len(values) < _LONG else self._long(values)
         sums: Floats = by_run[0] if self._runs == 1 else np.ascontiguousarray(by_run.T).sum(axis=1)
         return sums

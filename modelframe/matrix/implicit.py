@@ -102,7 +102,7 @@ class Implicit:
         ]
         for panel in self.panels:
             by_cell, feature = reading.cells[panel.group, panel.group], reading.features[_feature(panel)]
-            sums.append(np.array([by_cell(times(vector, feature)) for vector in vectors.T]).T)
+            sums.append(np.array([by_cell(vector if feature is None else vector * feature) for vector in vectors.T]).T)
         return sums
 
     def transposed(self, sums: Sums) -> Floats:
@@ -127,7 +127,7 @@ class Implicit:
 
     def gram_sums(self, reading: Reading, tallies: list[_Tally]) -> Sums:
         sums = [_inner_products(reading.plain)]
-        ones = np.ones(len(reading.plain)) if tallies else None
+        ones = np.ones(len(reading.plain) if tallies else 0)
         for tally in tallies:
             first, second, features = tally
             if (first, second) not in reading.cells:
