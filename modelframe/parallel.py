@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache, reduce
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from threadpoolctl import LibController, ThreadpoolController
@@ -32,7 +32,15 @@ _WORTH_THREADS = 2**19  # Numbers touched. Below this, starting threads costs mo
 _RUNS = 16
 _GRAIN = 512  # Long blocks hold a multiple of this, so that their columns stay aligned for vector instructions.
 
-_allowance: ContextVar[int | None] = ContextVar("threads", default=None)
+
+class _Crew(NamedTuple):
+    """The threads of one call. Its passes share the helpers, since starting one takes as long as a block."""
+
+    threads: int
+    helpers: ThreadPoolExecutor
+
+
+_crew: ContextVar[_Crew | None] = ContextVar("crew", default=None)
 
 
 @cache
@@ -49,9 +57,11 @@ class _SerialBlas:
         self.found: list[tuple[LibController, int]] = []
 
     @contextmanager
-    def hold(self, share: bool = False) -> Iterator[int]:
-        """Yields the threads that this caller may start: what the host allows BLAS, or one if they are taken."""
-        outer = _allowance.get()
+    def hold(self, share: bool = False) -> Iterator[_Crew]:
+        """Yields the threads that this caller may use: what the host allows BLAS, or one if they are taken."""
+        if (outer := _crew.get()) and not share:
+            yield outer
+            return
         with self.lock:
             if not self.callers:
                 self.found = [(library, library.num_threads) for library in _blas()]
@@ -59,12 +69,13 @@ class _SerialBlas:
                     library.set_num_threads(1)
             self.callers += 1
             allowed = min(count for _, count in self.found) if self.found else os.cpu_count() or 1
-            threads = 1 if share else outer or (allowed if self.callers == 1 else 1)
-        token = _allowance.set(threads)
+            threads = allowed if self.callers == 1 and not share else 1
+        token = _crew.set(crew := _Crew(threads, ThreadPoolExecutor(max(threads - 1, 1))))
         try:
-            yield threads
+            with crew.helpers:
+                yield crew
         finally:
-            _allowance.reset(token)
+            _crew.reset(token)
             with self.lock:
                 self.callers -= 1
                 if not self.callers:
@@ -79,6 +90,7 @@ class _SerialBlas:
         """In a forked child, the threads that held the lock and the limit are gone."""
         self._restore()
         self.lock, self.callers = threading.Lock(), 0
+        _crew.set(None)
 
 
 _serial_blas = _SerialBlas()
@@ -86,12 +98,12 @@ if os.name == "posix":
     os.register_at_fork(after_in_child=_serial_blas.reset)
 
 
-def sharing_cores() -> AbstractContextManager[int]:
+def sharing_cores() -> AbstractContextManager[object]:
     """For work that a scheduler already runs on every core: inside, neither we nor BLAS start threads."""
     return _serial_blas.hold(share=True)
 
 
-def serial_blas() -> AbstractContextManager[int]:
+def serial_blas() -> AbstractContextManager[object]:
     """For BLAS calls between our threaded passes. BLAS's threads spin after each call, on the cores we need."""
     return _serial_blas.hold()
 
@@ -100,16 +112,16 @@ def map_threads(work: Callable[[Item], Result], items: Sequence[Item], size: flo
     """`work` on each item, on threads if the whole job touches enough numbers (`size`)."""
     if size < _WORTH_THREADS or len(items) < 2:
         return [work(item) for item in items]
-    with _serial_blas.hold() as threads:
-        return _in_shares(work, items, min(threads, len(items)))
+    with _serial_blas.hold() as crew:
+        return _in_shares(work, items, crew)
 
 
-def _in_shares(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
+def _in_shares(work: Callable[[Item], Result], items: Sequence[Item], crew: _Crew) -> list[Result]:
     """Each thread starts at its own stretch of the items, and then helps with whatever is left.
 
     Threads that wrote neighbouring rows would fault in the same fresh pages, and clear each twice.
     """
-    errors, results = np.geterr(), dict[int, Result]()
+    errors, results, threads = np.geterr(), dict[int, Result](), min(crew.threads, len(items))
     claims: dict[int, int] = {}
 
     def share(thread: int) -> None:
@@ -119,17 +131,20 @@ def _in_shares(work: Callable[[Item], Result], items: Sequence[Item], threads: i
                 if claims.setdefault(at, thread) == thread and at not in results:
                     results[at] = work(items[at])
 
-    with ThreadPoolExecutor(max(threads - 1, 1)) as pool:
-        helpers = [pool.submit(share, thread) for thread in range(1, threads)]
-        share(0)
+    helpers = [crew.helpers.submit(share, thread) for thread in range(1, threads)]
+    share(0)
     for helper in helpers:
-        helper.result()
+        if not helper.cancel():  # One that has not yet woken has nothing left to do.
+            helper.result()
     return [results[at] for at in range(len(items))]
 
 
 def split(count: int, most: int) -> list[slice]:
     """As few equal stretches as hold at most `most` each."""
-    pieces = max(1, -(-count // max(most, 1)))
+    return _cut(count, max(1, -(-count // max(most, 1))))
+
+
+def _cut(count: int, pieces: int) -> list[slice]:
     return [slice(count * piece // pieces, count * (piece + 1) // pieces) for piece in range(pieces)]
 
 
@@ -160,5 +175,5 @@ def fold_blocks(
     blocks = [
         slice(part.start * grain, min(part.stop * grain, rows)) for part in split(-(-rows // grain), step // grain)
     ]
-    runs = [blocks[run] for run in split(len(blocks), -(-len(blocks) // _RUNS))]
+    runs = [blocks[run] for run in _cut(len(blocks), min(len(blocks), _RUNS))]
     return reduce(merge, map_threads(lambda run: reduce(merge, map(work, run)), runs, rows * width))
