@@ -15,6 +15,9 @@ Integers: TypeAlias = NDArray[np.signedinteger[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
 AnyArray: TypeAlias = NDArray[Any]
 
+SHORT_SUM = 64
+"""So many numbers can be added one after another without losing a digit."""
+
 _SURELY_FITS = 2**24
 
 
@@ -26,6 +29,13 @@ def require_memory(floats: float, what: str) -> None:
         np.empty(int(floats))
     except (MemoryError, ValueError, OverflowError):
         raise LimitError(f"{what} needs {floats * 8e-9:,.1f} GB, more memory than there is") from None
+
+
+def aligned_columns(rows: int, width: int) -> Floats:
+    """An empty column-major matrix that starts on a cache line, where vector instructions run an eighth faster."""
+    room = np.empty(rows * width + 8)
+    start = -room.ctypes.data // 8 % 8
+    return room[start : start + rows * width].reshape(width, rows).T
 
 
 def code_type(levels: int) -> type[np.signedinteger[Any]]:
@@ -42,6 +52,12 @@ def look_up(table: AnyArray, codes: Integers) -> AnyArray:
 def times(first: Floats | None, second: Floats | None) -> Floats | None:
     """A product in which None stands for a column of ones."""
     return second if first is None else first if second is None else first * second
+
+
+def add_runs(sums: Floats) -> Floats:
+    """The total over the first axis. Many are added pairwise, which NumPy does only along a contiguous axis."""
+    total: Floats = sums.sum(axis=0) if len(sums) <= SHORT_SUM else np.ascontiguousarray(sums.T).sum(axis=-1).T
+    return total
 
 
 def side_by_side(columns: list[AnyArray]) -> Floats | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
@@ -23,7 +22,7 @@ from .levels import LevelCensus
 from .parallel import BLOCK_ROWS, STREAMED, map_threads, serial_blas
 from .request import Selection
 from .scope import Scope
-from .values import Factor, Logical, Numeric, Value, as_vector, kind_of
+from .values import Factor, Logical, Numeric, Value, as_vector, is_suspect, kind_of
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -96,7 +95,7 @@ def _copy_ahead(scope: Scope, variables: Sequence[Variable]) -> None:
 
 def _sample_of(scope: Scope, values: dict[Variable, Value], options: dict[str, Value], selection: Selection) -> Sample:
     size, chosen = _size(scope), _chosen(options.get("subset"))
-    suspects = _suspects(values, options, size)
+    suspects = _suspects(values, options, size, scope.complete)
     gaps = {label: missing for label, value in suspects if (missing := value.missing).any()}
     kept = _kept(scope, chosen, gaps, selection.na_action)
     for label, value in suspects:
@@ -110,12 +109,14 @@ def _sample_of(scope: Scope, values: dict[Variable, Value], options: dict[str, V
     return Sample(scope, values, options, weights, offset, size, positions, chosen, gaps, keeps_gaps)
 
 
-def _suspects(values: dict[Variable, Value], options: dict[str, Value], size: int) -> list[tuple[str, Value]]:
+def _suspects(
+    values: dict[Variable, Value], options: dict[str, Value], size: int, complete: frozenset[Value]
+) -> list[tuple[str, Value]]:
     """Those that may have missing or infinite entries, each with its name for messages."""
-    labelled = [(variable.label, value) for variable, value in values.items()]
+    labelled = [(variable.label, value) for variable, value in values.items() if value not in complete]
     labelled += [(f"{name}=", value) for name, value in options.items()]
     with serial_blas() if size > BLOCK_ROWS // 16 else nullcontext():
-        verdicts = map_threads(_is_suspect, [value for _, value in labelled], STREAMED * size * len(labelled))
+        verdicts = map_threads(is_suspect, [value for _, value in labelled], STREAMED * size * len(labelled))
     return list(compress(labelled, verdicts))
 
 
@@ -143,15 +144,6 @@ def _chosen(subset: Value | None) -> Mask | None:
     if subset is not None and not isinstance(subset, Logical):
         raise DataError("subset must be TRUE or FALSE for each row, as in 'age > 30'; it takes no row numbers")
     return None if subset is None else subset.codes != 0  # As in R, an NA counts as a missing value.
-
-
-def _is_suspect(value: Value) -> bool:
-    """Whether a value may be missing or infinite. A sum of squares is the quickest way to see that none is."""
-    if not isinstance(value, Numeric):
-        return bool(value.codes.size and value.codes[value.codes.argmin()] < 0)
-    if value.stored.dtype.kind != "f":
-        return value.gaps is not None
-    return not math.isfinite(np.vdot(flat := value.stored.ravel("K"), flat))
 
 
 def _kept(scope: Scope, chosen: Mask | None, gaps: Mapping[str, Mask], na_action: str) -> Mask | None:

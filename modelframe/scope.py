@@ -74,6 +74,8 @@ class Scope:
     held: dict[Name | Member, Found] = field(default_factory=dict)
     """Whatever was read, so that it is read once."""
     settings: dict[Name | Member, Found] = field(default_factory=dict)
+    complete: frozenset[Value] = frozenset()
+    """Copies that are known to have no missing or infinite entry."""
 
     @classmethod
     def of(
@@ -93,7 +95,8 @@ class Scope:
             {node: found for node, found in known.items() if isinstance(node, Member) or node.text not in env}
             for known in (self.held, self.settings)
         )
-        return Scope(self.table, {**self.env, **env}, replace(self.pairing), True, variables, held, settings)
+        env, pairing = {**self.env, **env}, replace(self.pairing)
+        return Scope(self.table, env, pairing, True, variables, held, settings, self.complete)
 
     def release_caller(self) -> None:
         """A fit must not keep the caller's other variables alive, or pickle them."""
@@ -106,8 +109,9 @@ class Scope:
         wanted = (name for name in names if name.text in table and name.text not in table.repeated)
         columns = {name: table[name.text] for name in wanted if name not in self.held}
         numeric = {name: column for name, column in columns.items() if declares_numbers(column)}
-        values = all_owned([read_column(column) for column in numeric.values()])
-        self.held.update((name, Found(value, True)) for name, value in zip(numeric, values, strict=True))
+        copies = all_owned([read_column(column) for column in numeric.values()])
+        self.held.update((name, Found(value, True)) for name, (value, _) in zip(numeric, copies, strict=True))
+        self.complete |= {value for value, is_suspect in copies if not is_suspect}
 
     def find(self, node: Name | Member, as_setting: bool, as_labels: bool) -> Found:
         """A vector outside a table is a column if it has the rows' length and is not a setting."""

@@ -6,6 +6,7 @@ A single constant has no axes, so that it broadcasts; anything else has one entr
 from __future__ import annotations
 
 import datetime
+import math
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
@@ -150,6 +151,15 @@ def recode(codes: Integers, targets: list[int]) -> Integers:
         # NumPy would first widen every code to eight bytes.
         return np.frombuffer(bytearray(codes.data).translate(table.tobytes().ljust(256, b"\xff")[:256]), np.int8)
     return np.asarray(look_up(table, codes))
+
+
+def is_suspect(value: Value) -> bool:
+    """Whether a value may be missing or infinite. A sum of squares is the quickest way to see that none is."""
+    if not isinstance(value, Numeric):
+        return bool(value.codes.size and value.codes[value.codes.argmin()] < 0)
+    if value.stored.dtype.kind != "f":
+        return value.gaps is not None
+    return not math.isfinite(np.vdot(flat := value.stored.ravel("K"), flat))
 
 
 def kind_of(value: Value) -> str:

@@ -8,13 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..parallel import STREAMED, map_threads
-from ..values import (
-    Factor,
-    Logical,
-    Numeric,
-    Value,
-)
+from ..arrays import aligned_columns
+from ..parallel import STREAMED, map_threads, serial_blas
+from ..values import Factor, Logical, Numeric, Value, is_suspect
 
 
 def declares_numbers(column: Any) -> bool:
@@ -36,10 +32,13 @@ def owned(value: Value) -> Value:
     return Factor(value.codes.copy(), value.levels, value.order, value.is_text, value.ordered, value.contrast)
 
 
-def all_owned(values: list[Value]) -> list[Value]:
-    """Columns of floats are copied side by side into one allocation, which the system clears in larger pages."""
+def all_owned(values: list[Value]) -> list[tuple[Value, bool]]:
+    """Each value's copy, and whether it `is_suspect`, which is quick to see while the copy is still in cache.
+
+    Columns of floats are copied side by side into one allocation, which the system clears in larger pages.
+    """
     floats = {at: one for at, one in enumerate(values) if isinstance(one, Numeric) and one.stored.dtype == np.float64}
-    copies = dict(zip(floats, np.empty((len(floats), values[0].shape[0] if values else 0)), strict=True))
+    copies = dict(zip(floats, aligned_columns(values[0].shape[0] if values else 0, len(floats)).T, strict=True))
 
     def copy(at: int) -> Value:
         if at not in floats:
@@ -47,7 +46,11 @@ def all_owned(values: list[Value]) -> list[Value]:
         copies[at][:] = floats[at].stored
         return replace(floats[at], stored=copies[at])
 
-    return map_threads(copy, range(len(values)), STREAMED * sum(one.shape[0] for one in values))
+    def checked_copy(at: int) -> tuple[Value, bool]:
+        return (value := copy(at)), is_suspect(value)
+
+    with serial_blas():
+        return map_threads(checked_copy, range(len(values)), STREAMED * sum(one.shape[0] for one in values))
 
 
 def to_pandas(value: Logical | Factor) -> Any:
