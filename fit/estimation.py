@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..errors import DataError, LimitError
 from ..modelframe.blueprint import Blueprint
 from ..modelframe.sample import Survey
-from .problem import Backend
+from .problem import Solver
 from .rows import Part, Rows
 from .solve.exact import Pair
 from .solve.reduction import Reduction
@@ -16,7 +16,7 @@ MAX_RANK = 20_000
 _WORKING_COPIES = 6  # Of the small matrix, at the worst moment.
 
 
-def estimate(blueprint: Blueprint, rows: Rows, backend: Backend, tol: float) -> tuple[Solution, int]:
+def estimate(blueprint: Blueprint, rows: Rows, backend: Solver, tol: float) -> tuple[Solution, int]:
     """The solution, and how many rows were lost to missing values."""
     _require_feasible(blueprint, rows.most_rows)
     plan, has_intercept = blueprint.plan, blueprint.model.intercept

@@ -61,8 +61,10 @@ def norms(matrix: Floats) -> Floats:
         small: Floats = np.hypot.reduce(matrix, axis=0, initial=0.0)
         return small
     if len(matrix) > 8 * matrix.shape[1] + 128:  # Long sums keep their digits only if they are taken pairwise.
+        whole = len(matrix) // 128
+        runs, rest = matrix[: 128 * whole].T.reshape(-1, whole, 128), matrix[128 * whole :].T
         with np.errstate(over="ignore"):
-            squares = np.square(matrix, order="F").sum(axis=0)
+            squares = np.vecdot(runs, runs, order="C").sum(axis=1) + np.vecdot(rest, rest)
     else:
         squares = np.einsum("ij,ij->j", matrix, matrix)
     found: Floats = np.sqrt(squares)

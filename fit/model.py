@@ -22,7 +22,7 @@ from .inference.covariance import CovarianceSpec
 from .inference.prediction import Interval, predict
 from .inference.summary import summary
 from .plots.diagnostics import Which, plot
-from .problem import Backend
+from .problem import Backend, Solver
 from .report.grid import Page, Printable
 from .report.listing import coefficient_page
 from .report.table import Table
@@ -129,7 +129,7 @@ def lm(
     return fit_formula(Formula(formula), source, options, backend, tol)
 
 
-def fit_formula(formula: Formula, source: Source, options: Options, backend: str | Backend, tol: float) -> LinearModel:
+def fit_formula(formula: Formula, source: Source, options: Options, backend: str | Solver, tol: float) -> LinearModel:
     require_choice("na_action", options.na_action, ("omit", "exclude", "fail"))
     if not (isinstance(tol, numbers.Real) and 0 <= float(tol) < 1):
         raise WilkinsonError(f"tol must be a number from 0 to below 1, not {tol!r}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Protocol, TypeAlias, TypeVar
+from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from ..modelframe.matrix.frame import Block, Frame
 from ..modelframe.matrix.implicit import Implicit, Reading, Sums, add_sums
 from ..modelframe.matrix.panels import Panel
 from ..modelframe.matrix.plan import Plan, Strip
-from ..modelframe.parallel import STREAMED, fold_blocks
+from ..modelframe.parallel import fold_blocks
 from .linalg import norms, stacked, triangle
 
 Result = TypeVar("Result")
@@ -38,6 +38,19 @@ class Backend(Protocol):
 
         It may have any shape of `(rows, problem.width)`, and need be neither triangular nor of full rank.
         """
+
+
+class Triangle(NamedTuple):
+    """A small matrix whose predictors are upper triangular, from a backend of ours that has measured them."""
+
+    small: Floats
+    lengths: Floats
+    """The norms of all the columns."""
+    amplification: float
+
+
+Solver: TypeAlias = "Callable[[Problem], Floats | Triangle]"
+"""A user's backend, or one of ours."""
 
 
 class Problem:
@@ -127,7 +140,7 @@ class Problem:
     def _fold_readings(
         self, work: Callable[[Reading], Result], merge: Callable[[Result, Result], Result], step: int
     ) -> Result:
-        read, width = self._implicit.read, STREAMED * (self._implicit.plain.width + len(self._implicit.panels))
+        read, width = self._implicit.read, self._implicit.plain.width + len(self._implicit.panels)
         return fold_blocks(lambda rows: work(read(*self._scaled_block(rows))), merge, self.rows, width, step)
 
     def cross_products(self) -> Floats:
@@ -136,7 +149,8 @@ class Problem:
         tallies = implicit.tallies()
         # A block shorter than its tables would spend its time clearing them.
         step = max(implicit.block_rows, min(max(map(implicit.tally_size, tallies), default=0), 4 * implicit.block_rows))
-        sums = self._fold_readings(lambda reading: implicit.gram_sums(reading, tallies), add_sums, step)
+        ones = np.ones(min(step, self.rows) if tallies else 0)
+        sums = self._fold_readings(lambda reading: implicit.gram_sums(reading, tallies, ones), add_sums, step)
         return implicit.gram(sums, tallies)
 
     def combine(self, vectors: Floats) -> tuple[Floats, Floats]:

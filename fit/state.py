@@ -16,12 +16,11 @@ from ..grammar.tree import Call
 from ..modelframe.arrays import Floats
 from ..modelframe.blueprint import Blueprint
 from ..modelframe.design import Design
-from ..modelframe.matrix.frame import Frame
 from ..modelframe.matrix.implicit import map_product, multiplier
 from ..modelframe.matrix.lengths import squared_lengths
 from ..modelframe.parallel import join_blocks
 from ..modelframe.request import Request, remembered
-from .problem import Backend, response_block, with_responses
+from .problem import Solver, response_block, with_responses
 from .rows import Layout, Part, Rows
 from .solve.refinement import exact_residuals
 from .solve.solution import Solution
@@ -32,7 +31,7 @@ class Origin:
     """The call and the data, for whatever must go back to them."""
 
     request: Request
-    backend: Backend
+    backend: Solver
     rows: Rows
 
 
@@ -51,14 +50,16 @@ class Estimate:
 
     def residuals(self, part: Part) -> Floats:
         if "residuals" not in part.memo:
-            work, step = self.residuals_by_block(part.frame)
+            work, step = self.residuals_by_block(part)
             shape = part.frame.size, len(part.frame.responses)
             part.memo["residuals"] = join_blocks(work, shape, self.blueprint.width, step)
         return part.memo["residuals"]
 
-    def residuals_by_block(self, frame: Frame) -> tuple[Callable[[slice], Floats], int]:
+    def residuals_by_block(self, part: Part) -> tuple[Callable[[slice], Floats], int]:
         """A function from rows to their residuals, and the rows that suit it."""
-        solution, plan = self.solution, self.blueprint.plan
+        solution, plan, frame = self.solution, self.blueprint.plan, part.frame
+        if "residuals" in part.memo:
+            return part.memo["residuals"].__getitem__, frame.size
         if not solution.df_residual and frame.weights is None:
             return np.zeros((frame.size, len(frame.responses))).__getitem__, frame.size
         if solution.corrections is not None:

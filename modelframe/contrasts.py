@@ -49,6 +49,11 @@ class Coding:
         slots[self.rows] = self.columns
         return slots
 
+    @cached_property
+    def indicated(self) -> Integers:
+        """For indicators, the level of each column, shaped and typed to be compared with a row of codes."""
+        return self.rows.astype(code_type(self.levels))[:, None]
+
     def sparse(self) -> csr_array[np.float64]:
         from scipy.sparse import csr_array
 

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from ..errors import WilkinsonError
 from ..fit.backends.table import find_backend
 from ..fit.model import LinearModel, lm
-from ..fit.problem import Backend, Problem
+from ..fit.problem import Backend, Problem, Solver, Triangle
 from ..modelframe.matrix.dense import dense_rows
 from .definition import RESPONSE, Floats
 from .search import require, search
@@ -99,7 +99,7 @@ class _FairRefusalError(Exception):
     pass
 
 
-def _judge(backend: Backend, trial: _Trial) -> None:
+def _judge(backend: Solver, trial: _Trial) -> None:
     try:
         fit = trial.fit(partial(_watched, backend))
     except _FairRefusalError:
@@ -107,19 +107,20 @@ def _judge(backend: Backend, trial: _Trial) -> None:
     _judge_fit(fit, trial)
 
 
-def _watched(backend: Backend, problem: Problem) -> Floats:
+def _watched(backend: Solver, problem: Problem) -> Floats:
     tall = np.vstack(list(problem.blocks()))
     lengths = np.linalg.norm(tall, axis=0)
     scales = np.where(lengths > 0, lengths, 1)
     upper = np.asarray(np.linalg.qr(tall / scales, mode="r"))
     try:
-        small = backend(problem)
+        found = backend(problem)
     except WilkinsonError as error:
         values = np.linalg.svd(upper[:, np.flatnonzero(lengths[: problem.predictors])], compute_uv=False)
         is_wide = len(values) < np.count_nonzero(lengths[: problem.predictors])
         is_hard = is_wide or (values * _WELL_CONDITIONED < values.max(initial=0)).any()
         require(is_hard, f"the backend refused a well-conditioned problem: {error}")
         raise _FairRefusalError from error
+    small = found.small if isinstance(found, Triangle) else found
     shape = np.shape(small)
     require(shape[1:] == (problem.width,), f"the result has shape {shape}, but the problem has {problem.width} columns")
     require(np.isfinite(small).all(), "the result holds NaN or an infinity")

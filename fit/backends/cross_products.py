@@ -18,7 +18,7 @@ from scipy.linalg import lapack
 from ...errors import ModelError
 from ...modelframe.arrays import Floats, Integers
 from ..linalg import amplification, as_run, back_solve, norms
-from ..problem import Problem
+from ..problem import Problem, Triangle
 from .factorization import cholesky_into
 from .orthogonal import householder
 
@@ -27,31 +27,31 @@ _FAULTLESS = 3  # Squared, it costs less than one digit.
 _TRUSTED = 1e3  # Squared, it leaves ten digits in the covariance.
 
 
-def auto(problem: Problem) -> Floats:
+def auto(problem: Problem) -> Floats | Triangle:
     if problem.rows < max(_FEW_ROWS, 2 * problem.width) or (gram := _Gram.of(problem)) is None:
         return householder(problem)
     # Householder's own error grows with the width, so a wide problem may amplify more.
     limit = min(problem.width, 5 * math.sqrt(problem.width))
     # Nothing is left to correct if all is very well conditioned, responses too, and BLAS took the sums.
-    columns = np.arange(problem.width)
-    if not problem.sums_by_cell and (whole := gram.factor(columns, _FAULTLESS)) is not None:
-        return whole
+    if not problem.sums_by_cell and (whole := gram.factor(np.arange(problem.width), _FAULTLESS)):
+        return whole.small
     return gram.completed(*gram.strong_columns(limit))
 
 
-def cholesky(problem: Problem) -> Floats:
-    if (gram := _Gram.of(problem)) is None or (small := gram.factor(gram.live, _TRUSTED)) is None:
+def cholesky(problem: Problem) -> Floats | Triangle:
+    if (gram := _Gram.of(problem)) is None or (factor := gram.factor(gram.live, _TRUSTED)) is None:
         raise ModelError(
             "backend='cholesky' cannot be trusted here: the columns are aliased, nearly so, or of extreme size; "
             "use the default backend"
         )
-    return gram.completed(gram.live, small)
+    return gram.completed(gram.live, factor)
 
 
 @dataclass(frozen=True, slots=True)
 class _Gram:
     problem: Problem
     products: Floats
+    lengths: Floats
     live: Integers
     """The predictors that are not zero throughout, as those of empty cells are."""
 
@@ -61,38 +61,38 @@ class _Gram:
         if problem.is_extreme:
             return None
         products = problem.cross_products()
-        squares = products.diagonal()
+        squares = products.diagonal().copy()
         if not ((squares == 0) | ((squares > 1e-250) & (squares < 1e250))).all():
             return None
-        return cls(problem, products, np.flatnonzero(squares[: problem.predictors]))
+        return cls(problem, products, np.sqrt(squares), np.flatnonzero(squares[: problem.predictors]))
 
     def square(self, columns: Integers) -> Floats:
         return self.products[:, as_run(columns)][as_run(columns)]
 
-    def factor(self, columns: Integers, limit: float) -> Floats | None:
+    def factor(self, columns: Integers, limit: float) -> Triangle | None:
         """Their Cholesky factor, padded to the full width, if they amplify errors by no more than `limit`."""
         small, dummies = np.zeros(self.products.shape, order="F"), self.problem.dummies
         if not cholesky_into(
             small, self.square(columns), range(*np.searchsorted(columns, [dummies.start, dummies.stop]))
         ):
             return None
-        scales = np.sqrt(self.products.diagonal()[columns])
-        return small if amplification(small[:, : len(columns)], scales) <= limit else None
+        gain = amplification(small[:, : len(columns)], self.lengths[columns])
+        return Triangle(small, self.lengths, gain) if gain <= limit else None
 
-    def strong_columns(self, limit: float) -> tuple[Integers, Floats]:
-        if (small := self.factor(self.live, limit)) is not None:
-            return self.live, small
-        scales = np.sqrt(self.products.diagonal()[self.live])
+    def strong_columns(self, limit: float) -> tuple[Integers, Triangle]:
+        if factor := self.factor(self.live, limit):
+            return self.live, factor
+        scales = self.lengths[self.live]
         _, order, count, _ = lapack.dpstrf(self.square(self.live) / scales / scales[:, None], tol=limit**-2)
         # Each pivot is only a sign of how weak its column is, so the set that they pick is tested again.
         dropped = 0
-        while (small := self.factor(strong := np.sort(self.live[order[: max(count - dropped, 1)] - 1]), limit)) is None:
+        while not (factor := self.factor(strong := np.sort(self.live[order[: max(count - dropped, 1)] - 1]), limit)):
             dropped = 2 * dropped + 1
-        return strong, small
+        return strong, factor
 
-    def completed(self, strong: Integers, small: Floats) -> Floats:
+    def completed(self, strong: Integers, factor: Triangle) -> Floats | Triangle:
         """The strong columns' factor, moved to their places, with the weak columns filled in."""
-        problem, rank = self.problem, len(strong)
+        problem, small, rank = self.problem, factor.small, len(strong)
         weak = np.array(
             [*np.setdiff1d(self.live, strong, assume_unique=True), *range(problem.predictors, problem.width)],
             dtype=np.intp,
@@ -102,14 +102,14 @@ class _Gram:
             small = np.zeros_like(small)
             small[:, strong] = upper
         if len(weak):
-            slopes = back_solve(upper, back_solve(upper, self.products[np.ix_(strong, weak)], transposed=True))
+            effects = back_solve(upper, self.products[np.ix_(strong, weak)], transposed=True)
             vectors = np.zeros((problem.width, len(weak)))
-            vectors[strong], vectors[weak, range(len(weak))] = -slopes, 1
+            vectors[strong], vectors[weak, range(len(weak))] = -back_solve(upper, effects), 1
             products, remainders = problem.combine(vectors)
             missed = back_solve(upper, products[strong], transposed=True)
-            small[:rank, weak] = np.dot(upper, slopes)[:rank] + missed
+            small[:rank, weak] = effects + missed
             small[rank : rank + len(remainders), weak] = _downdated(remainders, missed)
-        return small
+        return factor if rank == problem.predictors else small
 
 
 def _downdated(upper: Floats, missed: Floats) -> Floats:

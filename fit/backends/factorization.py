@@ -46,5 +46,5 @@ def _downdated_diagonal(upper: Floats, diagonal: Floats, rows: Floats) -> None:
         mixed = rows[:, panel].T @ middle
         upper[panel, panel] = corner = _dense(np.diag(diagonal[panel]) - mixed @ rows[:, panel])
         shares = back_solve(corner, mixed, transposed=True)
-        upper[panel, later] = (rows[:, later].T @ -shares.T).T
+        np.matmul(rows[:, later].T, -shares.T, out=upper[panel, later].T)
         middle += shares.T @ shares

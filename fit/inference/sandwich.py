@@ -40,7 +40,7 @@ def meat(fit: Fit, kind: str) -> Floats:
         if leverages is not None and leverages.max(initial=0) == 1:
             raise ModelError(f"{kind} is undefined, because a row has a leverage of 1; use HC1")
         # Each block's residuals are computed as it is reduced, so that the rows are fetched from memory once.
-        (residuals, _), weights = estimate.residuals_by_block(part.frame), part.weights
+        (residuals, _), weights = estimate.residuals_by_block(part), part.weights
 
         def scales(rows: slice) -> Floats:
             scaled = residuals(rows)[:, 0] * (1 / unit if leverages is None else (1 - leverages[rows]) ** -power / unit)

@@ -39,10 +39,11 @@ def rounding_of(reduction: Reduction) -> Floats:
 
 def echelon(reduction: Reduction, plan: Plan, has_intercept: bool, tol: float) -> Echelon:
     live = reduction.lengths[: plan.width].nonzero()[0]
-    upper, lengths = _triangle_of(reduction.small, live, plan.width), reduction.lengths[live]
+    lengths, known = reduction.lengths[live], reduction.triangle
+    upper = reduction.small if known else _triangle_of(reduction.small, live, plan.width)
     # No remainder is a smaller share of its column than 1 / this amplification, so usually all are safe at once.
     if len(upper) >= len(live):
-        gain = amplification(upper[:, as_run(live)], lengths)
+        gain = known.amplification if known else amplification(upper[:, as_run(live)], lengths)
         offcentre = 1 if reduction.sizes is reduction.lengths else (reduction.sizes[live] / lengths).max(initial=1)
         if gain * offcentre * max(tol, 1e-11) < 1e-2:
             return Echelon(upper, live, gain)

@@ -14,7 +14,7 @@ from ...modelframe.matrix.frame import Frame
 from ...modelframe.matrix.plan import Plan
 from ...modelframe.parallel import serial_blas
 from ..linalg import norms, stacked
-from ..problem import Backend, Problem, RowScales
+from ..problem import Problem, RowScales, Solver, Triangle
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,22 +30,26 @@ class Reduction:
     """A few values of each numeric variable, in rows."""
     independent: int = 0
     """How many leading columns need no test for aliasing."""
+    triangle: Triangle | None = None
+    """What the backend found out about `small`, which then need not be measured again."""
 
     @classmethod
-    def of(cls, plan: Plan, frame: Frame, has_intercept: bool, backend: Backend, scales: RowScales = None) -> Reduction:
+    def of(cls, plan: Plan, frame: Frame, has_intercept: bool, backend: Solver, scales: RowScales = None) -> Reduction:
         # Only a very wide factorization gains from BLAS's own threads. An overflow is reported by whoever solves.
         with serial_blas() if frame.size > 1000 and plan.width < 2000 else nullcontext(), np.errstate(all="ignore"):
             problem = Problem(plan, frame, has_intercept, scales)
-            small = _checked(backend(problem), problem.width) if frame.size else np.zeros((0, problem.width))
+            found = backend(problem) if frame.size else np.zeros((0, problem.width))
+        triangle = found if isinstance(found, Triangle) else None
+        small = triangle.small if triangle else _checked(found, problem.width)
         count, weight = frame.size, float(frame.size)
         if frame.weights is not None:
             weights = frame.kept_rows(frame.weights)
             count, weight = int(np.count_nonzero(weights > 0)), float(weights.sum())
-        return cls(small, problem.centres, problem.bases, count, weight, np.array(problem.sample.numbers))
+        return cls(small, problem.centres, problem.bases, count, weight, np.array(problem.sample.numbers), 0, triangle)
 
     @cached_property
     def lengths(self) -> Floats:
-        return norms(self.small)
+        return self.triangle.lengths if self.triangle else norms(self.small)
 
     @cached_property
     def sizes(self) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, Integers
+from ..arrays import SHORT_SUM, Floats, Integers, add_runs
 from ..parallel import map_threads
 from .frame import Frame
 from .plan import Plan, Strip, as_index
@@ -21,15 +21,13 @@ class CellSums:
     """
 
     def __init__(self, cells: Integers, count: int) -> None:
-        self.cells, self.count, self._run = cells, count, max(64, 16 * count)
+        self.cells, self.count, self._run = cells, count, max(SHORT_SUM, 16 * count)
         self._runs = -(-len(cells) // self._run)
         self._table: Any = None
 
     def __call__(self, values: Floats) -> Floats:
         values = np.ascontiguousarray(values)
-        by_run = self._short(values) if len(values) < _LONG else self._long(values)
-        sums: Floats = by_run[0] if self._runs == 1 else np.ascontiguousarray(by_run.T).sum(axis=1)
-        return sums
+        return add_runs(self._short(values) if len(values) < _LONG else self._long(values))
 
     def _short(self, values: Floats) -> Floats:
         if self._table is None:
@@ -42,7 +40,8 @@ class CellSums:
         if self._table is None:
             from scipy.sparse import csr_array
 
-            bounds = np.append(np.arange(0, len(values), self._run), len(values)).astype(self.cells.dtype)
+            bounds = np.arange(0, len(values) + self._run, self._run, dtype=self.cells.dtype)
+            bounds[-1] = len(values)
             self._table = csr_array((values, self.cells, bounds), shape=(self._runs, self.count))
         self._table.data = values
         sums: Floats = self._table.toarray()

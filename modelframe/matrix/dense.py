@@ -9,7 +9,7 @@ from itertools import groupby
 
 import numpy as np
 
-from ..arrays import Floats, Integers, code_type, look_up
+from ..arrays import Floats, Integers, aligned_columns, look_up
 from ..contrasts import Coding
 from ..parallel import BLOCK_ROWS, each_block, map_threads, split
 from .frame import Block, Frame
@@ -46,7 +46,10 @@ def _is_computed(strip: Strip) -> bool:
 def dense_block(plan: Plan, block: Block, scale: Floats | None = None) -> Floats:
     """With `scale`, each row is multiplied by its entry."""
     has_wide_strip = any(len(strip.columns) >= _MANY_DUMMIES for strip in plan.strips)
-    out = (np.zeros if has_wide_strip else np.empty)((block.size, plan.width), order="F")
+    if has_wide_strip or block.size <= _FEW_ENTRIES // 8:
+        out = (np.zeros if has_wide_strip else np.empty)((block.size, plan.width), order="F")
+    else:
+        out = aligned_columns(block.size, plan.width)
     _write(plan.strips, block, out, 0)
     return out if scale is None else np.multiply(out, scale[:, None], out=out)
 
@@ -62,6 +65,7 @@ def dense_writer(plan: Plan) -> Callable[[Block, Floats | None], Floats]:
         return partial(dense_block, plan)
     start, stop, first = run[0].columns[0], run[-1].columns[0] + 1, run[0].product[0]
     others = replace(plan, strips=tuple(strip for strip in plan.strips if not start <= strip.columns[0] < stop))
+    sides = [side for side in (slice(0, start), slice(stop, plan.width)) if side.start < side.stop]
     centres = np.array([strip.centre for strip in run]) if any(strip.centre for strip in run) else None
 
     def write(block: Block, scale: Floats | None) -> Floats:
@@ -76,8 +80,9 @@ def dense_writer(plan: Plan) -> Callable[[Block, Floats | None], Floats]:
         if centres is not None:
             numbers = np.subtract(numbers, centres, out=own)
         if scale is not None:
-            for source, target in ((out[:, :start],) * 2, (numbers, own), (out[:, stop:],) * 2):
-                np.multiply(source, scale[:, None], out=target)
+            np.multiply(numbers, scale[:, None], out=own)
+            for side in sides:
+                out[:, side] *= scale[:, None]
         elif numbers is not own:
             own[:] = numbers
         return out
@@ -92,7 +97,7 @@ def _shift(strip: Strip) -> int | None:
 
 def dense_rows(width: int) -> int:
     """Rows in a dense block that stays in cache, and is still tall enough for BLAS."""
-    return max(2048 if width > 2048 else 8192, min(BLOCK_ROWS, 3 * 2**18 // max(width, 1)))
+    return max(2048 if width > 2048 else 8192, min(BLOCK_ROWS, 2**19 // max(width, 1)))
 
 
 def _write(strips: Sequence[Strip], block: Block, out: Floats, start: int) -> None:
@@ -127,12 +132,9 @@ def _look_up(strip: Strip, coding: Coding, cells: Integers, product: Floats | No
 
 
 def _compare(strip: Strip, coding: Coding, cells: Integers, product: Floats | None, columns: Floats) -> None:
-    at, dummies = (
-        as_index(strip.columns),
-        (cells == coding.rows.astype(code_type(coding.levels))[:, None]).view(np.int8),
-    )
+    dummies = (cells == coding.indicated).view(np.int8)
     if product is None:
-        columns[at] = dummies
+        columns[as_index(strip.columns)] = dummies
         return
     # Masking the bits is quicker than multiplying, and never gives -0.0.
     for position, mask in zip(strip.columns, np.negative(dummies, out=dummies), strict=True):

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..arrays import Floats, Integers, look_up, times
+from ..arrays import Floats, Integers, add_runs, look_up, times
 from ..parallel import join_blocks
 from .cells import CellSums
 from .dense import dense_block, dense_rows, dense_writer
@@ -125,9 +125,9 @@ class Implicit:
         first, second, _ = tally
         return self.sizes[first] * (1 if first == second else self.sizes[second])
 
-    def gram_sums(self, reading: Reading, tallies: list[_Tally]) -> Sums:
+    def gram_sums(self, reading: Reading, tallies: list[_Tally], ones: Floats) -> Sums:
+        """`ones` are at least as many as the rows."""
         sums = [_inner_products(reading.plain)]
-        ones = np.ones(len(reading.plain) if tallies else 0)
         for tally in tallies:
             first, second, features = tally
             if (first, second) not in reading.cells:
@@ -136,7 +136,7 @@ class Implicit:
                 reading.cells[first, second] = CellSums(cells, self.tally_size(tally))
             one, *other = (reading.features[feature] for feature in features)
             product = times(one, other[0] if other else one)
-            sums.append(reading.cells[first, second](ones if product is None else product))
+            sums.append(reading.cells[first, second](ones[: len(reading.plain)] if product is None else product))
         return sums
 
     def gram(self, sums: Sums, tallies: list[_Tally]) -> Floats:
@@ -158,7 +158,7 @@ class Implicit:
 
 
 def _inner_products(columns: Floats) -> Floats:
-    """Only the lower triangle is to be read. Short runs of rows are added pairwise, to lose fewer digits."""
+    """Only the lower triangle is to be read. Short runs of rows are summed apart, to lose fewer digits."""
     rows, width = columns.shape
     count = rows // _RUN if 0 < width <= 64 else 0
     rest = columns[count * _RUN :]
@@ -171,7 +171,7 @@ def _inner_products(columns: Floats) -> Floats:
         band = slice(first, min(first + _BAND, width - 1))
         np.matmul(runs[band].transpose(1, 0, 2), runs[first:].transpose(1, 2, 0), out=by_run[:, band, first:])
     by_run[:, -1, -1] = np.vecdot(runs[-1], runs[-1])
-    lower: Floats = np.ascontiguousarray(by_run.T).sum(axis=-1)
+    lower = add_runs(by_run).T
     return lower + np.dot(rest.T, rest) if len(rest) else lower
 
 
