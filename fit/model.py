@@ -13,6 +13,7 @@ from ..formula.formula import Formula
 from ..modelframe.blueprint import Blueprint
 from ..modelframe.build import compile_request
 from ..modelframe.design import ModelMatrix
+from ..modelframe.parallel import Crew
 from ..modelframe.request import Contrasts, NaAction, Options, Request, RowOption, remembered
 from ..modelframe.saving import from_json, to_json
 from .backends.table import find_backend
@@ -136,8 +137,9 @@ def fit_formula(formula: Formula, source: Source, options: Options, backend: str
     if formula.response is None:
         raise FormulaError(f"lm needs a response on the left of ~, as in y {formula}")
     solver = find_backend(backend)
-    request, blueprint, rows = _compiled(formula, source, options)
-    return fitted(formula, blueprint, Origin(request, solver, rows), tol)
+    with Crew():
+        request, blueprint, rows = _compiled(formula, source, options)
+        return fitted(formula, blueprint, Origin(request, solver, rows), tol)
 
 
 def _compiled(formula: Formula, source: Source, options: Options) -> tuple[Request, Blueprint, Rows]:

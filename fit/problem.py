@@ -12,6 +12,7 @@ from ..modelframe.arrays import Floats, Integers
 from ..modelframe.matrix.dense import dense_block, dense_rows
 from ..modelframe.matrix.frame import Block, Frame
 from ..modelframe.matrix.implicit import Implicit, Reading, Sums, add_sums
+from ..modelframe.matrix.numbering import as_numbered
 from ..modelframe.matrix.panels import Panel
 from ..modelframe.matrix.plan import Plan, Strip
 from ..modelframe.parallel import fold_blocks
@@ -67,6 +68,7 @@ class Problem:
     """
 
     def __init__(self, plan: Plan, frame: Frame, has_intercept: bool, scales: RowScales = None) -> None:
+        plan, frame = as_numbered(plan, frame)
         self._frame, self._scales = frame, scales
         self.rows, self.predictors = frame.size, plan.width
         whole = with_responses(plan, frame, ones=not has_intercept)

@@ -16,7 +16,7 @@ from ..grammar.tree import Call, Member, Name, Node, children, quoted_name
 from .arrays import AnyArray, Integers, require_memory
 from .coding import made_unique
 from .learning import Learned
-from .levels import codes_among, known_codes
+from .levels import codes_among, known_codes, shuffle_of
 from .matrix.frame import Frame
 from .matrix.plan import Plan
 from .predictors import Covariate, Predictor, learn_levels, learn_predictors
@@ -105,20 +105,24 @@ class Blueprint:
     def frame(self, sample: Sample, is_new: bool = False) -> Frame:
         """The sample in the order that the plan reads it. New rows are checked against what was learned."""
         numbers: list[AnyArray] = []
-        codes = []
+        codes: list[Integers] = []
+        shuffles = {}
         for variable, predictor in self.predictors.items():
             value = sample.values[variable]
             try:
                 if isinstance(predictor, Covariate):
                     numbers += _matching_columns(value, predictor)
+                elif shuffle := shuffle_of(factor := as_factor(value), predictor.levels):
+                    shuffles[len(codes)] = shuffle
+                    codes.append(factor.codes)
                 else:
-                    codes.append((known_codes if is_new else codes_among)(as_factor(value), predictor.levels))
+                    codes.append((known_codes if is_new else codes_among)(factor, predictor.levels))
             except DataError as error:
                 where = f", {sample.scope.pairing.row(error.position)}" if isinstance(error, RowError) else ""
                 raise DataError(f"{variable.label}{where}: {error}") from None
         responses = [] if is_new or not self.model.response else self._responses(sample.values[self.model.response])
-        counts = self.plan.level_counts
-        return Frame(sample.count, sample.kept, numbers, codes, counts, responses, sample.weights, sample.offset)
+        factors = codes, shuffles, self.plan.level_counts
+        return Frame(sample.count, sample.kept, numbers, *factors, responses, sample.weights, sample.offset)
 
     def _responses(self, value: Value) -> list[AnyArray]:
         if self.response_levels is None:

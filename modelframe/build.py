@@ -16,6 +16,7 @@ from .data.copies import to_pandas
 from .design import Design, ModelMatrix
 from .evaluate import Evaluator, Phase
 from .levels import codes_among
+from .parallel import Crew
 from .predictors import learn_levels
 from .request import Contrasts, NaAction, Options, Request, RowOption
 from .sample import Sample, Survey, whole_sample
@@ -64,8 +65,9 @@ def model_matrix(
         return formula.model_matrix(sparse)
     scope = Scope.of(data, env, sys._getframe(1))
     request = Request.of(Formula(formula), scope, Options(weights, subset, offset, contrasts, na_action))
-    blueprint, sample = compile_request(request, scope)
-    return ModelMatrix.of(Design(blueprint), sample, blueprint.frame(sample), sparse)
+    with Crew():
+        blueprint, sample = compile_request(request, scope)
+        return ModelMatrix.of(Design(blueprint), sample, blueprint.frame(sample), sparse)
 
 
 def model_frame(

@@ -31,7 +31,7 @@ class Coding:
     columns: Integers
     values: Floats
     is_indicator: bool = False
-    """Each column is the indicator of one level, in order: `rows` says which."""
+    """Each column is the indicator of one level: `rows` says which."""
 
     @classmethod
     def of(cls, matrix: Floats, suffixes: Sequence[str] | None = None) -> Coding:

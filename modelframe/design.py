@@ -18,6 +18,8 @@ from .data.pairing import Pairing
 from .data.tables import as_table, is_dask
 from .matrix.dense import dense_matrix
 from .matrix.frame import Frame
+from .matrix.numbering import as_numbered
+from .parallel import Crew
 from .predictors import Classifier
 from .request import Selection
 from .sample import Sample, new_sample
@@ -107,8 +109,9 @@ class Design:
         if blueprint.offset is True or not (offsets and set(blueprint.required_columns(offsets)) <= set(table)):
             offsets = ()
         selection = Selection(na_action="pass", offsets=offsets)
-        sample = new_sample(blueprint.learned, table, blueprint.model.predictors, selection)
-        return ModelMatrix.of(self, sample, blueprint.frame(sample, is_new=True), sparse)
+        with Crew():
+            sample = new_sample(blueprint.learned, table, blueprint.model.predictors, selection)
+            return ModelMatrix.of(self, sample, blueprint.frame(sample, is_new=True), sparse)
 
     def _lazy_matrix(self, newdata: Any, sparse: bool) -> Any:
         from .partitions import Partitions
@@ -202,16 +205,16 @@ class ModelMatrix:
 
 
 def _built(blueprint: Blueprint, frame: Frame, gaps: list[tuple[Integers, range]], sparse: bool) -> Any:
-    finite = frame
+    plan, finite = as_numbered(blueprint.plan, frame)
     if gaps:  # Any level will do where the entries are about to be NaN.
-        finite = replace(frame, codes=[np.maximum(codes, 0) for codes in frame.codes])
+        finite = replace(finite, stored_codes=[np.maximum(codes, 0) for codes in finite.stored_codes])
     if sparse:
         from .matrix.sparse import sparse_matrix, with_gaps
 
-        matrix = sparse_matrix(blueprint.plan, finite)
+        matrix = sparse_matrix(plan, finite)
         return with_gaps(matrix, gaps) if gaps else matrix
     blueprint.require_memory(frame.size * blueprint.width, f"a dense matrix of {frame.size:,} rows", "use sparse=True")
-    dense = dense_matrix(blueprint.plan, finite)
+    dense = dense_matrix(plan, finite)
     for rows, columns in gaps:
         dense[rows, columns.start : columns.stop] = np.nan
     return dense

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache, reduce
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import LibController, ThreadpoolController
@@ -32,15 +32,30 @@ _WORTH_THREADS = 2**19  # Numbers touched. Below this, starting threads costs mo
 _RUNS = 16
 _GRAIN = 512  # Long blocks hold a multiple of this, so that their columns stay aligned for vector instructions.
 
-
-class _Crew(NamedTuple):
-    """The threads of one call. Its passes share the helpers, since starting one takes as long as a block."""
-
-    threads: int
-    helpers: ThreadPoolExecutor
+_allowance: ContextVar[int | None] = ContextVar("threads", default=None)
+_crew: ContextVar[Crew | None] = ContextVar("crew", default=None)
 
 
-_crew: ContextVar[_Crew | None] = ContextVar("crew", default=None)
+class Crew:
+    """Passes inside this context share their helper threads, since starting one takes as long as a block.
+
+    None is started before it is needed, and none outlives the outermost context.
+    """
+
+    _helpers: ThreadPoolExecutor | None = None
+
+    def __enter__(self) -> Crew:
+        self._token = _crew.set(crew := _crew.get() or self)
+        return crew
+
+    def __exit__(self, *_: object) -> None:
+        _crew.reset(self._token)
+        if self._helpers:
+            self._helpers.shutdown()
+
+    def helpers(self, count: int) -> ThreadPoolExecutor:
+        self._helpers = self._helpers or ThreadPoolExecutor(count)
+        return self._helpers
 
 
 @cache
@@ -57,11 +72,9 @@ class _SerialBlas:
         self.found: list[tuple[LibController, int]] = []
 
     @contextmanager
-    def hold(self, share: bool = False) -> Iterator[_Crew]:
-        """Yields the threads that this caller may use: what the host allows BLAS, or one if they are taken."""
-        if (outer := _crew.get()) and not share:
-            yield outer
-            return
+    def hold(self, share: bool = False) -> Iterator[int]:
+        """Yields the threads that this caller may start: what the host allows BLAS, or one if they are taken."""
+        outer = _allowance.get()
         with self.lock:
             if not self.callers:
                 self.found = [(library, library.num_threads) for library in _blas()]
@@ -69,13 +82,13 @@ class _SerialBlas:
                     library.set_num_threads(1)
             self.callers += 1
             allowed = min(count for _, count in self.found) if self.found else os.cpu_count() or 1
-            threads = allowed if self.callers == 1 and not share else 1
-        token = _crew.set(crew := _Crew(threads, ThreadPoolExecutor(max(threads - 1, 1))))
+            threads = 1 if share else outer or (allowed if self.callers == 1 else 1)
+        token = _allowance.set(threads)
         try:
-            with crew.helpers:
-                yield crew
+            with Crew():
+                yield threads
         finally:
-            _crew.reset(token)
+            _allowance.reset(token)
             with self.lock:
                 self.callers -= 1
                 if not self.callers:
@@ -98,12 +111,12 @@ if os.name == "posix":
     os.register_at_fork(after_in_child=_serial_blas.reset)
 
 
-def sharing_cores() -> AbstractContextManager[object]:
+def sharing_cores() -> AbstractContextManager[int]:
     """For work that a scheduler already runs on every core: inside, neither we nor BLAS start threads."""
     return _serial_blas.hold(share=True)
 
 
-def serial_blas() -> AbstractContextManager[object]:
+def serial_blas() -> AbstractContextManager[int]:
     """For BLAS calls between our threaded passes. BLAS's threads spin after each call, on the cores we need."""
     return _serial_blas.hold()
 
@@ -112,16 +125,20 @@ def map_threads(work: Callable[[Item], Result], items: Sequence[Item], size: flo
     """`work` on each item, on threads if the whole job touches enough numbers (`size`)."""
     if size < _WORTH_THREADS or len(items) < 2:
         return [work(item) for item in items]
-    with _serial_blas.hold() as crew:
-        return _in_shares(work, items, crew)
+    with _serial_blas.hold() as threads, Crew() as crew:
+        if threads == 1:
+            return [work(item) for item in items]
+        return _in_shares(work, items, min(threads, len(items)), crew.helpers(threads - 1))
 
 
-def _in_shares(work: Callable[[Item], Result], items: Sequence[Item], crew: _Crew) -> list[Result]:
+def _in_shares(
+    work: Callable[[Item], Result], items: Sequence[Item], threads: int, pool: ThreadPoolExecutor
+) -> list[Result]:
     """Each thread starts at its own stretch of the items, and then helps with whatever is left.
 
     Threads that wrote neighbouring rows would fault in the same fresh pages, and clear each twice.
     """
-    errors, results, threads = np.geterr(), dict[int, Result](), min(crew.threads, len(items))
+    errors, results = np.geterr(), dict[int, Result]()
     claims: dict[int, int] = {}
 
     def share(thread: int) -> None:
@@ -131,7 +148,7 @@ def _in_shares(work: Callable[[Item], Result], items: Sequence[Item], crew: _Cre
                 if claims.setdefault(at, thread) == thread and at not in results:
                     results[at] = work(items[at])
 
-    helpers = [crew.helpers.submit(share, thread) for thread in range(1, threads)]
+    helpers = [pool.submit(share, thread) for thread in range(1, threads)]
     share(0)
     for helper in helpers:
         if not helper.cancel():  # One that has not yet woken has nothing left to do.

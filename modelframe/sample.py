@@ -115,7 +115,7 @@ def _suspects(
     """Those that may have missing or infinite entries, each with its name for messages."""
     labelled = [(variable.label, value) for variable, value in values.items() if value not in complete]
     labelled += [(f"{name}=", value) for name, value in options.items()]
-    with serial_blas() if size > BLOCK_ROWS // 16 else nullcontext():
+    with serial_blas() if size > BLOCK_ROWS // 16 and labelled else nullcontext():
         verdicts = map_threads(is_suspect, [value for _, value in labelled], STREAMED * size * len(labelled))
     return list(compress(labelled, verdicts))
 

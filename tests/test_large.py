@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 import wilkinson as wk
 
@@ -63,3 +63,39 @@ def test_a_pickle_holds_the_rows_once_however_they_were_read(frame):
     saved = pickle.dumps(fit)
     assert len(saved) < 1.1 * table_and_copy
     assert_allclose(wk.vcov(pickle.loads(saved), "HC1"), wk.vcov(fit, "HC1"), atol=1e-18)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "y ~ x0 + g + wide",
+        "y ~ wide * g + x0:g",
+        "y ~ 0 + g:wide + poly(x0, 2):g",
+        "y ~ holed + g * x1 + many",
+        "y ~ g:count + C(wide, sum)",
+    ],
+)
+@pytest.mark.parametrize("contrasts", [None, "contr.helmert", "contr.SAS"])
+def test_the_order_in_which_text_first_shows_its_levels_changes_nothing(frame, formula, contrasts):
+    frame = frame[:70_000].assign(many=np.random.default_rng(5).integers(0, 200, 70_000))
+    text = frame.assign(**{name: "L" + frame[name].astype(str) for name in ("g", "wide", "many")})
+    text.loc[7, "g"] = None
+    sorted_levels = text.astype(dict.fromkeys(("g", "wide", "many"), "category"))
+    for options in ({}, {"sparse": True}, {"na_action": "pass"}):
+        ours, theirs = (
+            wk.model_matrix(formula, data, contrasts=contrasts, **options).X for data in (text, sorted_levels)
+        )
+        assert_array_equal(
+            ours.toarray() if "sparse" in options else ours, theirs.toarray() if "sparse" in options else theirs
+        )
+    ours, theirs = (wk.lm(formula, data, contrasts=contrasts) for data in (text, sorted_levels))
+    for measure in (
+        lambda fit: fit.coefficients,
+        wk.rstandard,
+        lambda fit: wk.vcov(fit, "HC1", cluster="count"),
+        lambda fit: wk.vcov(fit, "HC3"),
+    ):
+        assert_allclose(measure(ours), measure(theirs), rtol=1e-9, atol=1e-11)
+    assert_allclose(
+        theirs.predict(text[::-1], se_fit=True), theirs.predict(sorted_levels[::-1], se_fit=True), atol=1e-11
+    )

@@ -14,6 +14,7 @@ from ...modelframe.arrays import Floats, Mask
 from ...modelframe.data.tables import is_dask
 from ...modelframe.matrix.implicit import map_product
 from ...modelframe.matrix.lengths import squared_lengths
+from ...modelframe.parallel import Crew
 from ...modelframe.request import RowOption, Selection, as_option
 from ...modelframe.sample import new_sample
 from ..rows import Layout, Part
@@ -117,9 +118,10 @@ class _Forecast:
 
     def of_new(self, newdata: Any, selection: Selection, layout: Layout) -> Any:
         blueprint = self.estimate.blueprint
-        sample = new_sample(blueprint.learned, newdata, blueprint.model.predictors, selection)
-        part = Part(sample, blueprint.frame(sample, is_new=True), pads=True)
-        return part.table(self.of(part, part.weights), layout)
+        with Crew():
+            sample = new_sample(blueprint.learned, newdata, blueprint.model.predictors, selection)
+            part = Part(sample, blueprint.frame(sample, is_new=True), pads=True)
+            return part.table(self.of(part, part.weights), layout)
 
     def _inestimable(self, part: Part, probe: Floats) -> Mask:
         solution, plan, frame = self.estimate.solution, self.estimate.blueprint.plan, part.frame

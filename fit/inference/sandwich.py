@@ -14,6 +14,7 @@ from ...modelframe.arrays import Floats, Integers, code_type, require_memory
 from ...modelframe.levels import codes_present, positions
 from ...modelframe.matrix.cells import CellSums, sums_by_group
 from ...modelframe.matrix.implicit import multiplier
+from ...modelframe.parallel import Crew
 from ...modelframe.request import RowOption, as_option
 from ...modelframe.values import as_factor
 from ..backends.cross_products import auto
@@ -76,7 +77,8 @@ def clustered_meat(fit: Fit, kind: str, cluster: RowOption) -> Floats:
                 "two-way clustering is not supported; for the cells of two factors write interaction(a, b)"
             )
         rows = rows.reading(fit.blueprint, [cluster])
-    sums = rows.reduce(lambda part: _cluster_sums(estimate, part, cluster, bool(power)), _ClusterSums.merge).sums
+    with Crew():
+        sums = rows.reduce(lambda part: _cluster_sums(estimate, part, cluster, bool(power)), _ClusterSums.merge).sums
     sums = sums[sums[:, 0] > 0]
     if (count := len(sums)) < 2:
         raise DataError("cluster must divide the rows into at least two groups")

@@ -18,7 +18,7 @@ def polars_factor(column: pl.Series) -> Factor | None:
     """None if the column is of another type."""
     dtype = column.dtype
     if isinstance(dtype, pl.Enum):
-        levels = tuple(dtype.categories)
+        levels = tuple(dtype.categories.to_list())
         return Factor(_codes(column, len(levels)), levels)
     if isinstance(dtype, pl.Categorical):  # Its order is an accident of what the process has seen, so it is text.
         return Factor.from_labels(*_from_categorical(column), "text", is_text=True)

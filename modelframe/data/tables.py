@@ -87,6 +87,8 @@ def is_dask(data: Any) -> bool:
 def _foreign_table(data: Any) -> DataTable:
     import narwhals
 
+    if narwhals.dependencies.is_polars_dataframe(data):  # Wrapping it takes as long as reading a factor.
+        return _table(data.clone().get_column, names := data.columns, names, len(data))
     if type(data).__name__ == "RecordBatch":
         return _table(data.column, data.column_names, range(data.num_columns), len(data))
     frame = narwhals.from_native(data, pass_through=True)

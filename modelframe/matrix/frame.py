@@ -6,14 +6,15 @@ Dropped rows are skipped block by block, so no variable is ever copied just to l
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from operator import itemgetter, methodcaller
 
 import numpy as np
 
 from ..arrays import AnyArray, Floats, Integers, code_type, side_by_side
+from ..values import recode
 from .plan import Strip
 
 
@@ -60,11 +61,17 @@ class Frame:
     """The number of kept rows."""
     kept: Integers | None
     numbers: list[AnyArray]
-    codes: list[Integers]
+    stored_codes: list[Integers]
+    shuffles: Mapping[int, list[int]]
+    """For each factor whose stored codes are not the positions of its levels, the level that each stands for."""
     level_counts: tuple[int, ...]
     responses: list[AnyArray]
     weights: Floats | None
     offset: Floats | None
+
+    @cached_property
+    def codes(self) -> list[Integers]:
+        return [recode(codes, self.shuffles.get(at, [])) for at, codes in enumerate(self.stored_codes)]
 
     def block(self, rows: slice | Integers) -> Block:
         at = rows if self.kept is None else self.kept[rows]
@@ -76,7 +83,7 @@ class Frame:
         return Block(
             len(range(self.size)[rows] if isinstance(rows, slice) else rows),
             numbers,
-            list(map(pick, self.codes)),
+            list(map(pick, self.codes if self.shuffles else self.stored_codes)),
             self.level_counts,
             responses,
             None if self.weights is None else pick(self.weights),
@@ -94,8 +101,8 @@ class Frame:
         return side_by_side(self.numbers) if stack is None else stack
 
     def __getstate__(self) -> dict[str, object]:
-        """Without the stack, which a pickle would hold as a second copy."""
-        return {name: value for name, value in vars(self).items() if name != "_stack"}
+        """Without what is cached, which a pickle would hold as second copies."""
+        return {one.name: getattr(self, one.name) for one in fields(self)}
 
     def kept_rows(self, column: AnyArray) -> AnyArray:
         return column if self.kept is None else column.take(self.kept, mode="wrap")

@@ -18,6 +18,7 @@ from ..parallel import join_blocks
 from .cells import CellSums
 from .dense import dense_block, dense_rows, dense_writer
 from .frame import Block, Frame
+from .numbering import as_numbered
 from .panels import Panel, panels_of
 from .plan import Plan
 
@@ -217,5 +218,6 @@ def multiplier(plan: Plan, vectors: Floats, rows: int) -> tuple[Callable[[Block]
 
 def map_product(plan: Plan, frame: Frame, vectors: Floats) -> Floats:
     """X @ vectors."""
+    plan, frame = as_numbered(plan, frame)
     multiply, step = multiplier(plan, vectors, frame.size)
     return join_blocks(lambda rows: multiply(frame.block(rows)), (frame.size, vectors.shape[1]), plan.width, step)

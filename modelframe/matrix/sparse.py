@@ -22,8 +22,8 @@ class _Pattern:
     """The entries of a coding's columns, column after column."""
 
     counts: Integers
-    rows: Integers | None = None
-    """None for every row."""
+    rows: list[Integers] | None = None
+    """In pieces; None for every row."""
     values: Floats | None = None
     """None for ones."""
 
@@ -43,8 +43,8 @@ def sparse_matrix(plan: Plan, frame: Frame) -> Sparse:
         strip, place = pair
         pattern = patterns[strip.factors, strip.coding]
         entries = slice(bounds[place.columns[0]], bounds[place.columns[-1] + 1])
-        indices[entries] = every_row if pattern.rows is None else pattern.rows
-        return _write_values(pattern, block.product(strip), data[entries])
+        rows = np.concatenate(pattern.rows or [every_row], out=indices[entries])
+        return _write_values(pattern, block.product(strip), rows, data[entries])
 
     has_zeros = map_threads(write, list(zip(plan.strips, plan.packed(plan.strips).strips, strict=True)), work)
     matrix = csc_array((data, indices, bounds.astype(index_type)), shape=(frame.size, plan.width))
@@ -62,18 +62,18 @@ def _pattern(block: Block, factors: tuple[int, ...], coding: Coding | None) -> _
         table = coding.sparse()
         require_memory(4 * np.diff(table.indptr)[cells].sum(), "the sparse matrix")
         columns = table[cells].tocsc()
-        return _Pattern(np.diff(columns.indptr), columns.indices, columns.data)
+        return _Pattern(np.diff(columns.indptr), [columns.indices], columns.data)
     # Transposing a matrix with one entry a row sorts the rows by cell, in a single counting pass.
     kind = code_type(max(block.size, coding.levels, 2**16))
     entries = np.ones(block.size, np.int8), cells.astype(kind), np.arange(block.size + 1, dtype=kind)
     by_cell = csr_array(entries, shape=(block.size, coding.levels)).tocsc()
-    if coding.rows[0] + coding.width < coding.levels:  # Some baseline cell does not come first.
-        by_cell = by_cell[:, coding.rows]
-    bounds = by_cell.indptr[-coding.width - 1 :]
-    return _Pattern(np.diff(bounds), by_cell.indices[bounds[0] :])
+    starts, stops = by_cell.indptr[coding.rows], by_cell.indptr[coding.rows + 1]
+    is_break = np.concatenate([[True], starts[1:] != stops[:-1], [True]])
+    pieces = zip(starts[is_break[:-1]].tolist(), stops[is_break[1:]].tolist(), strict=True)
+    return _Pattern(stops - starts, [by_cell.indices[start:stop] for start, stop in pieces])
 
 
-def _write_values(pattern: _Pattern, product: Floats | None, out: Floats) -> bool:
+def _write_values(pattern: _Pattern, product: Floats | None, rows: Integers, out: Floats) -> bool:
     """Returns whether any is zero."""
     if product is None:
         out[:] = 1.0 if pattern.values is None else pattern.values
@@ -81,7 +81,7 @@ def _write_values(pattern: _Pattern, product: Floats | None, out: Floats) -> boo
     if pattern.rows is None:
         out[:] = product
     else:
-        product.take(pattern.rows, out=out, mode="wrap")
+        product.take(rows, out=out, mode="wrap")
     if pattern.values is not None:
         out *= pattern.values
     return bool((out == 0).any())
