@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 
-from ..arrays import Floats, Integers, code_type, require_memory
-from ..contrasts import Coding
+from ..arrays import Floats, Integers, code_type, look_up, require_memory
 from ..parallel import map_threads
 from .frame import Block, Frame
 from .plan import Plan, Strip
 
 Sparse: TypeAlias = "csc_array[np.float64]"
+
+_FEW_BASELINES = 8  # Up to here, a pass for each is quicker than looking up every row.
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,50 +24,74 @@ class _Pattern:
     """The entries of a coding's columns, column after column."""
 
     counts: Integers
-    rows: list[Integers] | None = None
-    """In pieces; None for every row."""
+    rows: list[Integers]
+    """In pieces."""
     values: Floats | None = None
     """None for ones."""
 
 
 def sparse_matrix(plan: Plan, frame: Frame) -> Sparse:
-    block, work = frame.block(slice(None)), frame.size * len(plan.strips)
-    codings = list(dict.fromkeys((strip.factors, strip.coding) for strip in plan.strips))
-    patterns = dict(zip(codings, map_threads(lambda key: _pattern(block, *key), codings, work), strict=True))
-    counts = [patterns[strip.factors, strip.coding].counts for strip in plan.strips]
-    bounds = np.concatenate([[0], *counts]).cumsum()
-    require_memory(2 * bounds[-1], "the sparse matrix")
-    index_type: Any = np.int32 if max(bounds[-1], frame.size) < 2**31 else np.int64
-    data, indices = np.empty(bounds[-1]), np.empty(bounds[-1], index_type)
-    every_row = np.arange(frame.size, dtype=index_type)
+    """The entries are counted first, so that some strips can be written while the rows of others are sorted."""
+    block, strips = frame.block(slice(None)), plan.strips
+    families = _families(strips)
+    sizes = np.zeros(len(strips), np.int64)
+    for family in families:
+        sizes[family] = _size(block, strips[family[0]])
+    starts = [0, *sizes.cumsum().tolist()]
+    require_memory(2 * starts[-1] + 3 * sizes.max(initial=0), "the sparse matrix")
+    index_type = code_type(max(starts[-1], frame.size, plan.width, 2**16))
+    data, indices = np.empty(starts[-1]), np.empty(starts[-1], index_type)
+    every_row = np.arange(frame.size + 1, dtype=index_type)
+    counts: dict[int, Integers] = {}
 
-    def write(pair: tuple[Strip, Strip]) -> bool:
-        strip, place = pair
-        pattern = patterns[strip.factors, strip.coding]
-        entries = slice(bounds[place.columns[0]], bounds[place.columns[-1] + 1])
-        rows = np.concatenate(pattern.rows or [every_row], out=indices[entries])
-        return _write_values(pattern, block.product(strip), rows, data[entries])
+    def write(at: int, pattern: _Pattern) -> bool:
+        entries, counts[at] = slice(starts[at], starts[at + 1]), pattern.counts
+        rows = np.concatenate(pattern.rows, out=indices[entries])
+        return _write_values(pattern, block.product(strips[at]), rows if strips[at].coding else None, data[entries])
 
-    has_zeros = map_threads(write, list(zip(plan.strips, plan.packed(plan.strips).strips, strict=True)), work)
-    matrix = csc_array((data, indices, bounds.astype(index_type)), shape=(frame.size, plan.width))
+    def write_family(family: list[int]) -> bool:
+        pattern = _pattern(block, strips[family[0]], every_row)
+        return any(map_threads(lambda at: write(at, pattern), family, frame.size * len(family)))
+
+    has_zeros = map_threads(write_family, families, frame.size * len(strips))
+    bounds = np.concatenate([[0], *(counts[at] for at in range(len(strips)))]).cumsum(dtype=index_type)
+    matrix = csc_array((data, indices, bounds), shape=(frame.size, plan.width))
     if any(has_zeros):
         matrix.eliminate_zeros()
-    order = np.concatenate([[], *(strip.columns for strip in plan.strips)])
+    order = np.concatenate([[], *(strip.columns for strip in strips)])
     return matrix if (np.diff(order) > 0).all() else matrix[:, order.argsort()]
 
 
-def _pattern(block: Block, factors: tuple[int, ...], coding: Coding | None) -> _Pattern:
-    if coding is None:
-        return _Pattern(np.array([block.size]))
-    cells = block.cells(factors)
+def _families(strips: tuple[Strip, ...]) -> list[list[int]]:
+    """The positions of the strips that share each coding, and then of each strip that has none."""
+    coded = defaultdict(list)
+    for at, strip in enumerate(strips):
+        if strip.coding:
+            coded[strip.factors, strip.coding].append(at)
+    return [*coded.values(), *([at] for at, strip in enumerate(strips) if not strip.coding)]
+
+
+def _size(block: Block, strip: Strip) -> int:
+    if (coding := strip.coding) is None:
+        return block.size
+    cells = block.cells(strip.factors)
+    if coding.is_indicator and coding.levels - coding.width <= _FEW_BASELINES:
+        return block.size - sum(
+            int(np.count_nonzero(cells == cell)) for cell in np.flatnonzero(coding.slots < 0).tolist()
+        )
+    return int(look_up(np.bincount(coding.rows, minlength=coding.levels), cells).sum())
+
+
+def _pattern(block: Block, strip: Strip, every_row: Integers) -> _Pattern:
+    """`every_row` counts up to the number of rows, inclusive."""
+    if (coding := strip.coding) is None:
+        return _Pattern(np.array([block.size]), [every_row[:-1]])
+    cells = block.cells(strip.factors)
     if not coding.is_indicator:
-        table = coding.sparse()
-        require_memory(4 * np.diff(table.indptr)[cells].sum(), "the sparse matrix")
-        columns = table[cells].tocsc()
+        columns = coding.sparse()[cells].tocsc()
         return _Pattern(np.diff(columns.indptr), [columns.indices], columns.data)
     # Transposing a matrix with one entry a row sorts the rows by cell, in a single counting pass.
-    kind = code_type(max(block.size, coding.levels, 2**16))
-    entries = np.ones(block.size, np.int8), cells.astype(kind), np.arange(block.size + 1, dtype=kind)
+    entries = np.ones(block.size, np.int8), cells.astype(every_row.dtype), every_row
     by_cell = csr_array(entries, shape=(block.size, coding.levels)).tocsc()
     starts, stops = by_cell.indptr[coding.rows], by_cell.indptr[coding.rows + 1]
     is_break = np.concatenate([[True], starts[1:] != stops[:-1], [True]])
@@ -73,12 +99,12 @@ def _pattern(block: Block, factors: tuple[int, ...], coding: Coding | None) -> _
     return _Pattern(stops - starts, [by_cell.indices[start:stop] for start, stop in pieces])
 
 
-def _write_values(pattern: _Pattern, product: Floats | None, rows: Integers, out: Floats) -> bool:
-    """Returns whether any is zero."""
+def _write_values(pattern: _Pattern, product: Floats | None, rows: Integers | None, out: Floats) -> bool:
+    """Returns whether any is zero. `rows` is None for all."""
     if product is None:
         out[:] = 1.0 if pattern.values is None else pattern.values
         return False
-    if pattern.rows is None:
+    if rows is None:
         out[:] = product
     else:
         product.take(rows, out=out, mode="wrap")
