@@ -156,8 +156,10 @@ def _from_polars(column: Any) -> Value:
     dtype = column.dtype
     if dtype.is_integer() and str(dtype).endswith("128"):
         return read_column(column.to_list())
+    if column.has_nulls() and dtype.is_float():  # Several times as fast as leaving the nulls to `to_numpy`.
+        return _from_numpy(column.fill_null(np.nan).to_numpy())
     if column.has_nulls() and (dtype.is_integer() or dtype == polars.Boolean):
-        return _from_numpy(column.fill_null(strategy="zero").to_numpy(), column.is_null().to_numpy())
+        return _from_numpy(column.fill_null(0 if dtype.is_integer() else False).to_numpy(), column.is_null().to_numpy())
     return _from_numpy(column.to_numpy())
 
 

@@ -12,6 +12,7 @@ from ..values import Factor
 from .text import Factorized, in_blocks
 
 _GLANCE = 4096
+_SIGNED = {1: pl.Int8, 2: pl.Int16, 4: pl.Int32, 8: pl.Int64}
 
 
 def polars_factor(column: pl.Series) -> Factor | None:
@@ -54,8 +55,8 @@ def _from_categorical(column: Any) -> Factorized:
 
 
 def _codes(column: pl.Series, count: int) -> Integers:
-    physical = column.to_physical()
-    if column.has_nulls():
-        physical = physical.cast(pl.Int32).fill_null(-1)
-    codes, kind = physical.to_numpy(), np.dtype(code_type(count))
+    physical, kind = column.to_physical(), np.dtype(code_type(count))
+    if column.has_nulls():  # Every code fits; a cast that checked so would take ten times as long.
+        physical = physical.cast(_SIGNED[kind.itemsize], wrap_numerical=True).fill_null(-1)
+    codes = physical.to_numpy()
     return codes.view(kind) if codes.itemsize == kind.itemsize else codes.astype(kind)

@@ -66,6 +66,30 @@ def test_a_polars_categorical_is_sorted_since_its_order_is_an_accident():
     assert wk.model_matrix("~ g", frame).design.levels == {"g": ("p", "q", "r")}
 
 
+@pytest.mark.parametrize("count", [127, 128, 255, 256, 2**15 - 1, 2**15, 2**16])
+@pytest.mark.parametrize("is_enum", [True, False], ids=["Enum", "Categorical"])
+def test_a_null_is_told_from_the_last_level_at_every_width_of_code(count, is_enum):
+    labels = [f"g{number:05}" for number in range(count)]
+    dtype = pl.Enum(labels) if is_enum else pl.Categorical(pl.Categories.random())
+    frame = pl.DataFrame({"g": pl.Series([*labels, None, labels[-1]], dtype=dtype)})
+    matrix = wk.model_matrix("~ 0 + g", frame, sparse=True)
+    assert matrix.X.tocsr().indices.tolist() == [*range(count), count - 1]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "cells", "levels"),
+    [
+        (pl.Float32, [0.1, None, 0.3], ("0.1", "0.3")),
+        (pl.UInt64, [2**64 - 2, None, 2**64 - 1], (str(2**64 - 2), str(2**64 - 1))),
+        (pl.Boolean, [False, None, True], ("FALSE", "TRUE")),
+    ],
+)
+def test_a_polars_column_keeps_its_type_despite_nulls(dtype, cells, levels):
+    matrix = wk.model_matrix("~ 0 + factor(x)", pl.DataFrame({"x": pl.Series(cells, dtype=dtype)}))
+    assert matrix.design.levels == {"factor(x)": levels}
+    assert_array_equal(matrix.X, np.eye(2))
+
+
 def test_an_ordered_arrow_dictionary_is_an_ordered_factor():
     size = pa.DictionaryArray.from_arrays([1, 2, 0], ["lo", "mid", "hi"], ordered=True)
     matrix = wk.model_matrix("~ size", pa.table({"size": size}))
