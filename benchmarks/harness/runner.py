@@ -25,15 +25,12 @@ class Runner:
     in_process: bool = False
 
     def run(self, suite: Suite, task: Task) -> list[Result]:
-        """A shared machine has slow spells, so the two tools that make the ratio get a second turn each."""
+        """A shared machine has slow spells, so both sides of a ratio get a second turn."""
         results = {result.tool: result for result in self._first_turns(suite, task)}
-        finished = [result for result in results.values() if result.status is Status.OK]
-        peers = sorted((result for result in finished if TOOLS[result.tool].is_peer), key=lambda result: result.seconds)
-        if peers and peers[0].seconds < suite.patience and results.get(OURS) in finished:
-            for first in (results[OURS], peers[0]):
-                second = self._run_tool(suite, task, first.tool, [])
-                if second.status is not Status.OK or second.seconds < first.seconds:
-                    results[first.tool] = second
+        for first in _contenders(suite, list(results.values())):
+            second = self._run_tool(suite, task, first.tool, [])
+            if second.status is not Status.OK or second.seconds < first.seconds:
+                results[first.tool] = second
         return list(results.values())
 
     def _first_turns(self, suite: Suite, task: Task) -> Iterator[Result]:
@@ -65,6 +62,16 @@ class Runner:
             return _OUR_CAP
         # Only the fastest peer enters a ratio, and one that is this far behind will not be it.
         return self.cap or (max(_LOSER_CAP, 2 * min(peer_times)) if peer_times else _PEER_CAP)
+
+
+def _contenders(suite: Suite, results: list[Result]) -> list[Result]:
+    """Ours and the fastest peer; or ours alone, where it is set against itself on another kind of input."""
+    finished = [result for result in results if result.status is Status.OK]
+    ours = [result for result in finished if result.tool == OURS]
+    peers = sorted((result for result in finished if TOOLS[result.tool].is_peer), key=lambda result: result.seconds)
+    if ours and peers and peers[0].seconds < suite.patience:
+        return [*ours, peers[0]]
+    return ours if len(suite.inputs) > 1 else []
 
 
 def _patience(suite: Suite, tool: str, peer_times: list[float]) -> float:
