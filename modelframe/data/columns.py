@@ -147,19 +147,20 @@ def _from_arrow(column: Any) -> Value:
 def _from_polars(column: Any) -> Value:
     import polars
 
-    from .from_polars import polars_factor
+    from .from_polars import filled, polars_factor
 
     if isinstance(column, polars.DataFrame):
         return _bound([_from_polars(part) for part in column], tuple(column.columns))
+    column = column.alias("")  # Polars would take some names for patterns.
     if factor := polars_factor(column):
         return factor
     dtype = column.dtype
     if dtype.is_integer() and str(dtype).endswith("128"):
         return read_column(column.to_list())
     if column.has_nulls() and dtype.is_float():  # Several times as fast as leaving the nulls to `to_numpy`.
-        return _from_numpy(column.fill_null(np.nan).to_numpy())
+        return _from_numpy(filled(column, np.nan).to_numpy())
     if column.has_nulls() and (dtype.is_integer() or dtype == polars.Boolean):
-        return _from_numpy(column.fill_null(0 if dtype.is_integer() else False).to_numpy(), column.is_null().to_numpy())
+        return _from_numpy(filled(column, 0 if dtype.is_integer() else False).to_numpy(), column.is_null().to_numpy())
     return _from_numpy(column.to_numpy())
 
 

@@ -28,6 +28,11 @@ def polars_factor(column: pl.Series) -> Factor | None:
     return None
 
 
+def filled(column: pl.Series, filler: float) -> pl.Series:
+    """Not `fill_null`, which starts threads that a forked child would wait on for ever."""
+    return column.set(column.is_null(), filler)
+
+
 def _from_strings(column: pl.Series) -> Factorized:
     """The first rows usually show every level, and looking strings up is quicker than collecting them."""
     labels = sorted(column.head(_GLANCE).drop_nulls().unique())
@@ -57,6 +62,6 @@ def _from_categorical(column: Any) -> Factorized:
 def _codes(column: pl.Series, count: int) -> Integers:
     physical, kind = column.to_physical(), np.dtype(code_type(count))
     if column.has_nulls():  # Every code fits; a cast that checked so would take ten times as long.
-        physical = physical.cast(_SIGNED[kind.itemsize], wrap_numerical=True).fill_null(-1)
+        physical = filled(physical.cast(_SIGNED[kind.itemsize], wrap_numerical=True), -1)
     codes = physical.to_numpy()
     return codes.view(kind) if codes.itemsize == kind.itemsize else codes.astype(kind)

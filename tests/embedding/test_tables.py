@@ -90,6 +90,13 @@ def test_a_polars_column_keeps_its_type_despite_nulls(dtype, cells, levels):
     assert_array_equal(matrix.X, np.eye(2))
 
 
+@pytest.mark.parametrize("name", ["*", "^a$"])
+@pytest.mark.parametrize("dtype", [pl.Float64, pl.Int64, pl.String, pl.Categorical], ids=str)
+def test_a_polars_name_is_not_a_pattern(name, dtype):
+    column = pl.Series([1, None, 2]).cast(pl.String).cast(dtype).alias(name)
+    assert_array_equal(wk.model_matrix(f"~ 0 + factor(`{name}`)", pl.DataFrame([column])).X, np.eye(2))
+
+
 def test_an_ordered_arrow_dictionary_is_an_ordered_factor():
     size = pa.DictionaryArray.from_arrays([1, 2, 0], ["lo", "mid", "hi"], ordered=True)
     matrix = wk.model_matrix("~ size", pa.table({"size": size}))
