@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache, reduce
@@ -45,6 +45,7 @@ class Crew:
     _helpers: ThreadPoolExecutor | None = None
 
     def __enter__(self) -> Crew:
+        """The outermost crew, which alone has helpers."""
         self._token = _crew.set(crew := _crew.get() or self)
         return crew
 
@@ -54,6 +55,7 @@ class Crew:
             self._helpers.shutdown()
 
     def helpers(self, count: int) -> ThreadPoolExecutor:
+        """The first pass settles how many there are."""
         self._helpers = self._helpers or ThreadPoolExecutor(count)
         return self._helpers
 
@@ -149,10 +151,12 @@ def _in_shares(
                     results[at] = work(items[at])
 
     helpers = [pool.submit(share, thread) for thread in range(1, threads)]
-    share(0)
-    for helper in helpers:
-        if not helper.cancel():  # One that has not yet woken has nothing left to do.
-            helper.result()
+    try:
+        share(0)
+    finally:
+        wait(woken := [helper for helper in helpers if not helper.cancel()])  # The others have nothing left to do.
+    for helper in woken:
+        helper.result()
     return [results[at] for at in range(len(items))]
 
 

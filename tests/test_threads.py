@@ -3,10 +3,12 @@
 import multiprocessing
 import os
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -77,6 +79,52 @@ def test_an_error_on_a_thread_restores_the_hosts_settings(frame):
         with pytest.raises(ZeroDivisionError):
             wk.lm(FORMULA, frame, backend=failing)
         assert blas_threads() == before
+
+
+def test_a_backend_that_catches_an_error_is_left_alone(frame):
+    caller, running, working = threading.get_ident(), set(), threading.Event()
+
+    def work(block):
+        if threading.get_ident() == caller:
+            working.wait(60)
+            raise ZeroDivisionError
+        running.add(id(block))
+        working.set()
+        time.sleep(0.01)
+        running.remove(id(block))
+        return 0
+
+    def with_fallback(problem):
+        with pytest.raises(ZeroDivisionError):
+            problem.fold(work, max)
+        assert not running
+        return np.vstack([np.linalg.qr(block, mode="r") for block in problem.blocks()])
+
+    with threadpool_limits(2):
+        assert wk.lm("y ~ x", frame, backend=with_fallback).rank == 2
+
+
+def rows_fitted_from_polars(rows):
+    columns = {
+        "y": ([1.0, 2.0, 4.0, 3.0, None], pl.Float64),
+        "i": ([1, 5, 2, 3, None], pl.Int64),
+        "b": ([True, False, True, True, None], pl.Boolean),
+        **{
+            name: (["p", "q", "q", "p", None], dtype)
+            for name, dtype in {"s": pl.String, "c": pl.Categorical, "e": pl.Enum(["p", "q"])}.items()
+        },
+    }
+    series = {name: pl.Series(cells * (rows // 5), dtype=dtype) for name, (cells, dtype) in columns.items()}
+    return wk.lm("y ~ .", pl.DataFrame(series)).nobs
+
+
+@pytest.mark.skipif(os.name != "posix", reason="there is no fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("rows", [10, 300_000])
+def test_a_forked_child_can_read_polars_columns_with_nulls(rows):
+    assert rows_fitted_from_polars(rows) == rows * 4 // 5
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(rows_fitted_from_polars, [rows]).get(60) == rows * 4 // 5
 
 
 @pytest.mark.skipif(os.name != "posix", reason="there is no fork")
