@@ -1,14 +1,16 @@
-"""Names for the kinds of array that are passed around, and the check that one will fit in memory."""
+"""Names for the kinds of array that are passed around, and the checks that one fits in memory and in float64."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
-from ..errors import LimitError
+from ..errors import DataError, LimitError
 
 Floats: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.signedinteger[Any]]
@@ -29,6 +31,16 @@ def require_memory(floats: float, what: str) -> None:
         np.empty(int(floats))
     except (MemoryError, ValueError, OverflowError):
         raise LimitError(f"{what} needs {floats * 8e-9:,.1f} GB, more memory than there is") from None
+
+
+@contextmanager
+def refusing_overflow() -> Iterator[None]:
+    """For products of variables, each of which is known not to be infinite."""
+    try:
+        with np.errstate(all="ignore", over="raise"):
+            yield
+    except FloatingPointError:
+        raise DataError("a product of the variables is too large for float64; rescale them") from None
 
 
 def aligned_columns(rows: int, width: int) -> Floats:

@@ -112,7 +112,9 @@ class Blueprint:
             try:
                 if isinstance(predictor, Covariate):
                     numbers += _matching_columns(value, predictor)
-                elif shuffle := shuffle_of(factor := as_factor(value), predictor.levels):
+                    continue
+                factor = as_factor(value)
+                if shuffle := shuffle_of(factor, predictor.levels):
                     shuffles[len(codes)] = shuffle
                     codes.append(factor.codes)
                 else:
@@ -121,8 +123,8 @@ class Blueprint:
                 where = f", {sample.scope.pairing.row(error.position)}" if isinstance(error, RowError) else ""
                 raise DataError(f"{variable.label}{where}: {error}") from None
         responses = [] if is_new or not self.model.response else self._responses(sample.values[self.model.response])
-        factors = codes, shuffles, self.plan.level_counts
-        return Frame(sample.count, sample.kept, numbers, *factors, responses, sample.weights, sample.offset)
+        size, counts = sample.count, self.plan.level_counts
+        return Frame(size, sample.kept, numbers, codes, shuffles, counts, responses, sample.weights, sample.offset)
 
     def _responses(self, value: Value) -> list[AnyArray]:
         if self.response_levels is None:

@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 
 from ..errors import WilkinsonError
 from ..formula.formula import Formula
-from .arrays import AnyArray, Floats, Integers
+from .arrays import AnyArray, Floats, Integers, refusing_overflow
 from .blueprint import Blueprint
 from .data.pairing import Pairing
 from .data.tables import as_table, is_dask
@@ -204,6 +204,7 @@ class ModelMatrix:
         return f"<ModelMatrix of {self.shape[0]:,} rows and {self.shape[1]:,} columns: {self.design.blueprint.model}>"
 
 
+@refusing_overflow()
 def _built(blueprint: Blueprint, frame: Frame, gaps: list[tuple[Integers, range]], sparse: bool) -> Any:
     plan, finite = as_numbered(blueprint.plan, frame)
     if gaps:  # Any level will do where the entries are about to be NaN.

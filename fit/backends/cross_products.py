@@ -62,7 +62,8 @@ class _Gram:
             return None
         products = problem.cross_products()
         squares = products.diagonal().copy()
-        if not ((squares == 0) | ((squares > 1e-250) & (squares < 1e250))).all():
+        # A minute column's squares vanish, but its products with the others tell it from a column of zeros.
+        if products[:, ~((squares > 1e-250) & (squares < 1e250))].any():
             return None
         return cls(problem, products, np.sqrt(squares), np.flatnonzero(squares[: problem.predictors]))
 
@@ -109,6 +110,7 @@ class _Gram:
             missed = back_solve(upper, products[strong], transposed=True)
             small[:rank, weak] = effects + missed
             small[rank : rank + len(remainders), weak] = _downdated(remainders, missed)
+        # If every predictor is strong, the factor's own matrix was filled in, and its measures still hold.
         return factor if rank == problem.predictors else small
 
 

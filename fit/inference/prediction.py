@@ -10,7 +10,7 @@ import numpy as np
 
 from ...errors import ModelError, require_choice
 from ...formula.terms import Variable
-from ...modelframe.arrays import Floats, Mask
+from ...modelframe.arrays import Floats, Mask, refusing_overflow
 from ...modelframe.data.tables import is_dask
 from ...modelframe.matrix.implicit import map_product
 from ...modelframe.matrix.lengths import squared_lengths
@@ -104,7 +104,8 @@ class _Forecast:
         return values
 
     def _values(self, part: Part, weights: Floats | None) -> Floats:
-        fitted = self.estimate.fitted(part)
+        with refusing_overflow():
+            fitted = self.estimate.fitted(part)
         if not (self.interval or self.se_fit):
             return fitted
         sigma, variances = self.estimate.solution.sigmas[0], self.estimate.unit_variances(part)

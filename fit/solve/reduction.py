@@ -45,7 +45,8 @@ class Reduction:
         if frame.weights is not None:
             weights = frame.kept_rows(frame.weights)
             count, weight = int(np.count_nonzero(weights > 0)), float(weights.sum())
-        return cls(small, problem.centres, problem.bases, count, weight, np.array(problem.sample.numbers), 0, triangle)
+        examples = np.array(problem.sample.numbers)
+        return cls(small, problem.centres, problem.bases, count, weight, examples, triangle=triangle)
 
     @cached_property
     def lengths(self) -> Floats:

@@ -39,13 +39,14 @@ def sparse_matrix(plan: Plan, frame: Frame) -> Sparse:
         sizes[family] = _size(block, strips[family[0]])
     starts = [0, *sizes.cumsum().tolist()]
     require_memory(2 * starts[-1] + 3 * sizes.max(initial=0), "the sparse matrix")
-    index_type = code_type(max(starts[-1], frame.size, plan.width, 2**16))
+    index_type = code_type(max(starts[-1], frame.size, plan.width, 2**16))  # SciPy wants 32 bits at least.
     data, indices = np.empty(starts[-1]), np.empty(starts[-1], index_type)
     every_row = np.arange(frame.size + 1, dtype=index_type)
     counts: dict[int, Integers] = {}
 
     def write(at: int, pattern: _Pattern) -> bool:
-        entries, counts[at] = slice(starts[at], starts[at + 1]), pattern.counts
+        counts[at] = pattern.counts
+        entries = slice(starts[at], starts[at + 1])
         rows = np.concatenate(pattern.rows, out=indices[entries])
         return _write_values(pattern, block.product(strips[at]), rows if strips[at].coding else None, data[entries])
 

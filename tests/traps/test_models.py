@@ -115,6 +115,26 @@ def test_shifting_a_column_leaves_a_hierarchical_model_alone(formula, any_rows):
     assert_close(far.predict(shifted[:9], se_fit=True), near.predict(data[:9], se_fit=True), 1e-5)
 
 
+@pytest.mark.parametrize("other", ["x", "top"])
+def test_a_minute_column_that_is_mostly_zero_is_not_taken_for_zero(other, rows):
+    data = sample(rows).assign(z=[0, 1, 3] + [0] * (rows - 3), top=lambda data: data.a == "r")
+    want = np.linalg.lstsq(np.column_stack([np.ones(rows), data[other], data.z]), data.y)[0][-1]
+    assert_close(wk.lm(f"y ~ {other} + z", data.assign(z=data.z * 1e-170)).coefficients["z"] * 1e-170, want)
+    for formula in (f"y ~ {other} + z", f"z ~ {other}"):
+        with pytest.raises(wk.DataError, match="z is too large or too small"):
+            wk.lm(formula, data.assign(z=data.z * 1e-295))
+
+
+@pytest.mark.parametrize("row", [0, -1])
+def test_a_product_that_overflows_is_an_error(row, any_rows):
+    data = sample(any_rows)
+    fit, huge = wk.lm("y ~ x:z + a", data), data.copy()
+    huge.loc[huge.index[row], ["x", "z"]] = 1e200
+    for build in (fit.predict, fit.design.matrix, lambda data: wk.model_matrix("~ x:z + a", data, sparse=True)):
+        with pytest.raises(wk.DataError, match="too large for float64"):
+            build(huge)
+
+
 @pytest.mark.parametrize("column", ["x", "y", "w"])
 @pytest.mark.parametrize("scale", [1e-150, 1e150])
 def test_scaling_a_column_costs_no_digits(column, scale, rows):
