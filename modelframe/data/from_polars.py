@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import polars as pl
 
 from ..arrays import Integers, code_type
@@ -12,7 +13,9 @@ from ..values import Factor
 from .text import Factorized, in_blocks
 
 _GLANCE = 4096
-_SIGNED = {1: pl.Int8, 2: pl.Int16, 4: pl.Int32, 8: pl.Int64}
+_FEW_CATEGORIES = 128
+_ROWS_A_CATEGORY = 128  # So many rows are hashed in the time that one category is looked up.
+_SIGNED = {np.int8: pl.Int8, np.int16: pl.Int16, np.int32: pl.Int32, np.int64: pl.Int64}
 
 
 def polars_factor(column: pl.Series) -> Factor | None:
@@ -20,7 +23,7 @@ def polars_factor(column: pl.Series) -> Factor | None:
     dtype = column.dtype
     if isinstance(dtype, pl.Enum):
         levels = tuple(dtype.categories.to_list())
-        return Factor(_codes(column, len(levels)), levels)
+        return Factor(_codes(column.to_physical(), range(len(levels))), levels)
     if isinstance(dtype, pl.Categorical):  # Its order is an accident of what the process has seen, so it is text.
         return Factor.from_labels(*_from_categorical(column), "text", is_text=True)
     if isinstance(dtype, pl.String):
@@ -41,27 +44,38 @@ def _from_strings(column: pl.Series) -> Factorized:
     def factorize(rows: slice) -> Factorized:
         part = column[rows]
         if len(labels) < _GLANCE // 8 and (coded := part.cast(known, strict=False)).null_count() == part.null_count():
-            return _codes(coded, len(labels)), labels
+            return _codes(coded.to_physical(), range(len(labels))), labels
         return _from_categorical(part.cast(pl.Categorical(pl.Categories.random())))
 
     return in_blocks(factorize, len(column))
 
 
 def _from_categorical(column: Any) -> Factorized:
-    """Columns share their categories, so only the stretch that this one reaches is taken."""
-    categories = column.dtype.categories.to_series()
-    codes = _codes(column, len(categories))
-    # Read as unsigned, the code for missing is never the least.
-    high, low = int(codes.max(initial=-1)), int(codes.view(f"u{codes.itemsize}").min(initial=len(categories)))
-    if 0 < low <= high:
-        codes = np.subtract(codes, low, out=codes if codes.base is None else None)
-        codes = np.maximum(codes, -1) if column.has_nulls() else codes
-    return codes, categories.slice(low, max(high + 1 - low, 0)).to_list()
+    """Columns share their categories, which may be millions, so only those that this one may use are looked up."""
+    physical, categories = column.to_physical(), column.dtype.categories
+    if (first := physical.min()) is None:
+        return np.full(len(column), -1, np.int8), []
+    stretch = range(first, physical.max() + 1)
+    codes = _codes(physical, stretch)
+    if len(stretch) <= _FEW_CATEGORIES + len(column) // _ROWS_A_CATEGORY:
+        return codes, [_label(categories, code) for code in stretch]
+    codes, used = pd.factorize(codes)
+    return codes, [None if at < 0 else categories[stretch[at]] for at in used.tolist()]
 
 
-def _codes(column: pl.Series, count: int) -> Integers:
-    physical, kind = column.to_physical(), np.dtype(code_type(count))
-    if column.has_nulls():  # Every code fits; a cast that checked so would take ten times as long.
-        physical = filled(physical.cast(_SIGNED[kind.itemsize], wrap_numerical=True), -1)
-    codes = physical.to_numpy()
-    return codes.view(kind) if codes.itemsize == kind.itemsize else codes.astype(kind)
+def _label(categories: Any, code: int) -> str | None:
+    try:
+        label: str | None = categories[code]
+    except IndexError:  # Another thread has taken this code, and not yet named it.
+        return None
+    return label
+
+
+def _codes(physical: pl.Series, stretch: range) -> Integers:
+    """Positions in the stretch, and -1 for a null. They fit, and a cast that checked so takes ten times as long."""
+    if physical.has_nulls():
+        physical = filled(physical.cast(_SIGNED[code_type(stretch.stop)], wrap_numerical=True), stretch.start - 1)
+    stored, kind = physical.to_numpy(), np.dtype(code_type(len(stretch)))
+    if stretch.start:
+        return np.asarray(np.subtract(stored, np.int64(stretch.start), dtype=kind, casting="unsafe"))
+    return stored.view(kind) if stored.itemsize == kind.itemsize else stored.astype(kind)

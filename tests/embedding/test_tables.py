@@ -64,6 +64,7 @@ def test_a_polars_enum_keeps_its_order():
 def test_a_polars_categorical_is_sorted_since_its_order_is_an_accident():
     frame = pl.DataFrame({"g": pl.Series(["q", "r", "p"], dtype=pl.Categorical)})
     assert wk.model_matrix("~ g", frame).design.levels == {"g": ("p", "q", "r")}
+    assert_array_equal(wk.model_matrix("~ 0 + g", frame.sort("g")).X, np.eye(3))
 
 
 @pytest.mark.parametrize("count", [127, 128, 255, 256, 2**15 - 1, 2**15, 2**16])
@@ -95,6 +96,17 @@ def test_a_polars_column_keeps_its_type_despite_nulls(dtype, cells, levels):
 def test_a_polars_name_is_not_a_pattern(name, dtype):
     column = pl.Series([1, None, 2]).cast(pl.String).cast(dtype).alias(name)
     assert_array_equal(wk.model_matrix(f"~ 0 + factor(`{name}`)", pl.DataFrame([column])).X, np.eye(2))
+
+
+@pytest.mark.parametrize("between", [0, 100, 40_000])
+@pytest.mark.parametrize("before", [0, 1, 127, 250, 70_000])
+@pytest.mark.parametrize("gaps", [[], [None]], ids=["complete", "with a null"])
+def test_a_polars_categorical_has_no_levels_of_the_columns_that_share_its_categories(before, between, gaps):
+    dtype = pl.Categorical(pl.Categories.random())
+    shared = pl.Series([*map(str, range(before)), "q", *map(str, range(-between, 0)), "p"], dtype=dtype)
+    matrix = wk.model_matrix("~ 0 + g", {"g": pl.Series(["q", *gaps, "p", "q"], dtype=shared.dtype)})
+    assert matrix.columns == ("gp", "gq")
+    assert_array_equal(matrix.X, [[0, 1], [1, 0], [0, 1]])
 
 
 def test_an_ordered_arrow_dictionary_is_an_ordered_factor():
