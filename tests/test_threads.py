@@ -109,6 +109,7 @@ def rows_fitted_from_polars(rows):
         "y": ([1.0, 2.0, 4.0, 3.0, None], pl.Float64),
         "i": ([1, 5, 2, 3, None], pl.Int64),
         "b": ([True, False, True, True, None], pl.Boolean),
+        "d": (["u", "u", "v", "v", None], pl.Categorical),
         **{
             name: (["p", "q", "q", "p", None], dtype)
             for name, dtype in {"s": pl.String, "c": pl.Categorical, "e": pl.Enum(["p", "q"])}.items()

@@ -73,9 +73,6 @@ def _label(categories: Any, code: int) -> str | None:
 
 def _codes(physical: pl.Series, stretch: range) -> Integers:
     """Positions in the stretch, and -1 for a null. They fit, and a cast that checked so takes ten times as long."""
-    if physical.has_nulls():
-        physical = filled(physical.cast(_SIGNED[code_type(stretch.stop)], wrap_numerical=True), stretch.start - 1)
-    stored, kind = physical.to_numpy(), np.dtype(code_type(len(stretch)))
-    if stretch.start:
-        return np.asarray(np.subtract(stored, np.int64(stretch.start), dtype=kind, casting="unsafe"))
-    return stored.view(kind) if stored.itemsize == kind.itemsize else stored.astype(kind)
+    codes = physical.cast(_SIGNED[code_type(stretch.stop)], wrap_numerical=True)
+    codes = codes - stretch.start if stretch.start else codes
+    return (filled(codes, -1) if codes.has_nulls() else codes).to_numpy()
