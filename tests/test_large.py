@@ -99,3 +99,24 @@ def test_the_order_in_which_text_first_shows_its_levels_changes_nothing(frame, f
     assert_allclose(
         theirs.predict(text[::-1], se_fit=True), theirs.predict(sorted_levels[::-1], se_fit=True), atol=1e-11
     )
+
+
+@pytest.mark.parametrize(
+    "arrange",
+    [
+        lambda x: x,
+        np.sort,
+        np.round,
+        lambda x: np.where(x > 2, np.nan, x),
+        *(lambda x, period=period: x + 9 * (np.arange(ROWS) % period == 0) for period in (8, 9, 10)),
+    ],
+    ids=["shuffled", "sorted", "tied", "with gaps", "period 8", "period 9", "period 10"],
+)
+def test_quantiles_are_exact_however_badly_a_sample_stands_for_the_rows(arrange):
+    x, shares = arrange(np.random.default_rng(4).normal(size=ROWS)), [0, 1e-5, 1 / 3, 0.5, 0.97, 1]
+    formula = "~ 0 + " + " + ".join(f"I(x - quantile(x, {share}))" for share in shares)
+    design = wk.model_matrix(formula, {"x": x}).design
+    assert_allclose(-design.matrix({"x": [0]}).X[0], np.nanquantile(x, shares), rtol=1e-13)
+    breaks = wk.model_matrix("~ 0 + cut(x, quantile(x, c(0, 0.3, 0.6, 1)), include.lowest = TRUE)", {"x": x})
+    want = np.searchsorted(np.nanquantile(x, [0.3, 0.6]), x[~np.isnan(x)])
+    assert_array_equal(breaks.X.argmax(axis=1), want)
