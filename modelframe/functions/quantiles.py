@@ -74,12 +74,12 @@ def _interpolated(count: int, probabilities: Floats, statistics: Floats) -> dict
 
 @dataclass(frozen=True, slots=True)
 class _Sketch:
-    """Sorted points, each standing for the rows between it and the point before."""
+    """Every row's value, in any order; or, once thinned, sorted points that each stand for the rows since the last."""
 
     probabilities: Floats
     points: Floats
     weights: Integers | None = None
-    """None while every row has its own point. Only then may the points be out of order."""
+    """None while every row has its own point."""
     slack: int = 0
     """The most rows that can lie at or below a value without being counted there."""
 

@@ -108,6 +108,16 @@ def test_a_product_that_overflows_is_refused(rows):
     assert_refused("y ~ x:z", data, "x:z", [wk.lm])
 
 
+@pytest.mark.parametrize("row", [0, -1])
+def test_a_product_that_overflows_is_refused_in_matrices_and_predictions_too(row, any_rows):
+    data = sample(any_rows)
+    fit, huge = wk.lm("y ~ x:z + a", data), data.copy()
+    huge.loc[huge.index[row], ["x", "z"]] = 1e200
+    for build in (fit.predict, fit.design.matrix, lambda data: wk.model_matrix("~ x:z + a", data, sparse=True)):
+        with pytest.raises(wk.DataError, match="too large for float64"):
+            build(huge)
+
+
 @pytest.mark.parametrize(
     ("formula", "options", "cause"),
     [

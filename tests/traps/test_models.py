@@ -125,16 +125,6 @@ def test_a_minute_column_that_is_mostly_zero_is_not_taken_for_zero(other, rows):
             wk.lm(formula, data.assign(z=data.z * 1e-295))
 
 
-@pytest.mark.parametrize("row", [0, -1])
-def test_a_product_that_overflows_is_an_error(row, any_rows):
-    data = sample(any_rows)
-    fit, huge = wk.lm("y ~ x:z + a", data), data.copy()
-    huge.loc[huge.index[row], ["x", "z"]] = 1e200
-    for build in (fit.predict, fit.design.matrix, lambda data: wk.model_matrix("~ x:z + a", data, sparse=True)):
-        with pytest.raises(wk.DataError, match="too large for float64"):
-            build(huge)
-
-
 @pytest.mark.parametrize("column", ["x", "y", "w"])
 @pytest.mark.parametrize("scale", [1e-150, 1e150])
 def test_scaling_a_column_costs_no_digits(column, scale, rows):
