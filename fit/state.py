@@ -16,8 +16,8 @@ from ..grammar.tree import Call
 from ..modelframe.arrays import Floats
 from ..modelframe.blueprint import Blueprint
 from ..modelframe.design import Design
-from ..modelframe.matrix.implicit import map_product, multiplier
 from ..modelframe.matrix.lengths import squared_lengths
+from ..modelframe.matrix.product import map_product, multiplier
 from ..modelframe.parallel import join_blocks
 from ..modelframe.request import Request, remembered
 from .problem import Solver, response_block, with_responses

@@ -57,6 +57,26 @@ def test_a_large_fit_is_that_of_its_matrix(frame, formula, options):
     assert_allclose(wk.predict(fit, frame).iloc[matrix.rows], fitted, atol=1e-10)
 
 
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "y ~ 1",
+        "y ~ 0 + x0:x1:x2",
+        "y ~ 0 + x0:g + x1:x2:wide",
+        "y ~ count * g * wide + holed",
+        "y ~ poly(x0, 3) * g + C(wide, helmert) + factor(round(30 * far))",
+        f"y ~ {MANY} + g + offset(far)",
+    ],
+)
+def test_many_predictions_are_the_matrix_times_the_coefficients_however_the_columns_lie(frame, formula):
+    fit = wk.lm(formula, frame)
+    matrix = wk.model_matrix(formula, frame, sparse=True)
+    want = matrix.X @ fit.coefficients.to_numpy() + (0 if matrix.offset is None else matrix.offset)
+    predictions = wk.predict(fit, frame)
+    assert_allclose(predictions.iloc[matrix.rows], want, atol=1e-11)
+    assert_array_equal(wk.predict(fit, {name: column.copy() for name, column in frame.items()}), predictions)
+
+
 def test_a_pickle_holds_the_rows_once_however_they_were_read(frame):
     fit = wk.lm(f"y ~ {MANY}", frame[["y", *MANY.split(" + ")]].to_dict("series"))
     table_and_copy = 2 * 11 * ROWS * 8

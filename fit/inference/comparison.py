@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from ...errors import ModelError
-from ...modelframe.matrix.implicit import map_product
+from ...modelframe.matrix.product import map_product
 from ..backends.cross_products import auto
 from ..linalg import norms
 from ..report.table import Table

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ...modelframe.arrays import Floats
-from ...modelframe.matrix.implicit import map_product
+from ...modelframe.matrix.product import map_product
 from ...modelframe.parallel import join_blocks
 from ..linalg import norms
 from ..rows import Layout, Part

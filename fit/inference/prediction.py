@@ -12,8 +12,8 @@ from ...errors import ModelError, require_choice
 from ...formula.terms import Variable
 from ...modelframe.arrays import Floats, Mask, refusing_overflow
 from ...modelframe.data.tables import is_dask
-from ...modelframe.matrix.implicit import map_product
 from ...modelframe.matrix.lengths import squared_lengths
+from ...modelframe.matrix.product import map_product
 from ...modelframe.parallel import Crew
 from ...modelframe.request import RowOption, Selection, as_option
 from ...modelframe.sample import new_sample

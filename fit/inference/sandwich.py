@@ -13,7 +13,7 @@ from ...grammar.tree import Chain
 from ...modelframe.arrays import Floats, Integers, code_type, require_memory
 from ...modelframe.levels import codes_present, positions
 from ...modelframe.matrix.cells import CellSums, sums_by_group
-from ...modelframe.matrix.implicit import multiplier
+from ...modelframe.matrix.product import multiplier
 from ...modelframe.parallel import Crew
 from ...modelframe.request import RowOption, as_option
 from ...modelframe.values import as_factor

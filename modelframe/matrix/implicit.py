@@ -14,11 +14,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..arrays import Floats, Integers, add_runs, look_up, times
-from ..parallel import join_blocks
 from .cells import CellSums
-from .dense import dense_block, dense_rows, dense_writer
-from .frame import Block, Frame
-from .numbering import as_numbered
+from .dense import dense_rows, dense_writer
+from .frame import Block
 from .panels import Panel, panels_of
 from .plan import Plan
 
@@ -79,7 +77,7 @@ class Implicit:
     def multiplier(self, vectors: Floats) -> Callable[[Reading], Floats]:
         """A function from a reading to X @ vectors."""
         plain = vectors[self.plain_columns]
-        effects = [np.ascontiguousarray((panel.table @ vectors[panel.columns]).T) for panel in self.panels]
+        effects = [np.ascontiguousarray(panel.effects(vectors).T) for panel in self.panels]
 
         def multiply(reading: Reading) -> Floats:
             # Transposed, so that each column of the result is contiguous, as in everything else.
@@ -198,26 +196,3 @@ def _crossing(rows: Integers, columns: Integers) -> tuple[Any, ...]:
     if all(len(at) and (np.diff(at) == 1).all() for at in (rows, columns)):
         return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
     return np.ix_(rows, columns)
-
-
-def multiplier(plan: Plan, vectors: Floats, rows: int) -> tuple[Callable[[Block], Floats], int]:
-    """A function from a block to X @ vectors, and the rows that suit a block. `rows` is how many there are in all."""
-    count: int = vectors.shape[1]
-    if rows * plan.width <= 2**17:
-        return (lambda block: np.dot(dense_block(plan, block), vectors)), max(rows, 1)
-
-    def prefer_dense(panels: list[Panel], plain: int) -> bool:
-        # Nanoseconds a row: writing and multiplying each column, against a gather for each panel and vector.
-        return (plan.width - plain) * (0.6 + 0.06 * count) < len(panels) * (1 + 1.5 * count)
-
-    implicit = Implicit(plan, prefer_dense)
-    multiply = implicit.multiplier(vectors)
-    step = dense_rows(implicit.plain.width + len(implicit.panels) + count)
-    return (lambda block: multiply(implicit.read(block))), step
-
-
-def map_product(plan: Plan, frame: Frame, vectors: Floats) -> Floats:
-    """X @ vectors."""
-    plan, frame = as_numbered(plan, frame)
-    multiply, step = multiplier(plan, vectors, frame.size)
-    return join_blocks(lambda rows: multiply(frame.block(rows)), (frame.size, vectors.shape[1]), plan.width, step)

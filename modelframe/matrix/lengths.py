@@ -10,9 +10,9 @@ import numpy as np
 from ..arrays import Floats, look_up
 from ..parallel import BLOCK_ROWS, join_blocks
 from .frame import Block, Frame
-from .implicit import multiplier
 from .panels import panels_of
 from .plan import Plan, Strip
+from .product import multiplier
 
 _MOST_ENTRIES = 2**24
 
@@ -49,7 +49,7 @@ def _by_cell(plan: Plan, vectors: Floats) -> Callable[[Block], Floats] | None:
         return None
     fixed: dict[tuple[int, ...], Floats] = defaultdict(lambda: np.zeros((cells, vectors.shape[1])))
     for panel in panels:
-        fixed[panel.strip.product] += panel.table @ vectors[panel.columns]
+        fixed[panel.strip.product] += panel.effects(vectors)
     for strip in plain:
         fixed[strip.product] += vectors[strip.columns[0]]
     triangles = np.moveaxis(np.asarray(np.linalg.qr(np.stack(list(fixed.values()), axis=2), mode="r")), 0, -1).copy()

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Integers
+from ..arrays import Floats, Integers
 from .frame import Block
 from .plan import Plan, Strip
 
@@ -29,6 +29,11 @@ class Panel:
     columns: Integers
     table: Any
     """Cells by columns, dense or sparse."""
+
+    def effects(self, vectors: Floats) -> Floats:
+        """For each cell, what the panel adds to X @ vectors where its product is one."""
+        effects: Floats = self.table @ vectors[self.columns]
+        return effects
 
 
 def panels_of(plan: Plan) -> tuple[list[Panel], list[Strip]]:

@@ -1,0 +1,78 @@
+"""X @ vectors for the rows of a frame, in whichever way suits their number and the plan's width."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats
+from ..parallel import BLOCK_ROWS, each_block, join_blocks
+from .dense import dense_block, dense_rows
+from .frame import Block, Frame
+from .implicit import Implicit
+from .numbering import as_numbered
+from .panels import Panel, panels_of
+from .plan import Plan, Strip
+
+_SMALL = 2**17  # Entries of X. Up to here it is quickest to build it.
+
+
+def map_product(plan: Plan, frame: Frame, vectors: Floats) -> Floats:
+    """X @ vectors."""
+    plan, frame = as_numbered(plan, frame)
+    if vectors.shape[1] == 1 and frame.size * plan.width > _SMALL:
+        return _term_by_term(plan, frame, vectors[:, 0])[:, None]
+    multiply, step = multiplier(plan, vectors, frame.size)
+    return join_blocks(lambda rows: multiply(frame.block(rows)), (frame.size, vectors.shape[1]), plan.width, step)
+
+
+def multiplier(plan: Plan, vectors: Floats, rows: int) -> tuple[Callable[[Block], Floats], int]:
+    """A function from a block to X @ vectors, and the rows that suit a block. `rows` is how many there are in all."""
+    count: int = vectors.shape[1]
+    if rows * plan.width <= _SMALL:
+        return (lambda block: np.dot(dense_block(plan, block), vectors)), max(rows, 1)
+
+    def prefer_dense(panels: list[Panel], plain: int) -> bool:
+        # Nanoseconds a row: writing and multiplying each column, against a gather for each panel and vector.
+        return (plan.width - plain) * (0.6 + 0.06 * count) < len(panels) * (1 + 1.5 * count)
+
+    implicit = Implicit(plan, prefer_dense)
+    multiply = implicit.multiplier(vectors)
+    step = dense_rows(implicit.plain.width + len(implicit.panels) + count)
+    return (lambda block: multiply(implicit.read(block))), step
+
+
+class _Summand(NamedTuple):
+    """A product of numbers, times an effect that may depend on the cell of some factors."""
+
+    strip: Strip
+    factors: tuple[int, ...]
+    effects: Floats
+    """One for each cell. Without factors there is one cell."""
+
+    def write(self, block: Block, out: Floats) -> Floats:
+        if not self.factors:
+            product = block.product(self.strip, out)
+            return np.multiply(1.0 if product is None else product, self.effects, out=out)
+        self.effects.take(block.cells(self.factors), out=out, mode="wrap")
+        product = block.product(self.strip)
+        return out if product is None else np.multiply(out, product, out=out)
+
+
+def _term_by_term(plan: Plan, frame: Frame, vector: Floats) -> Floats:
+    """BLAS would need the columns copied side by side, which for one vector takes longer than the arithmetic."""
+    panels, plain = panels_of(plan)
+    summands = [_Summand(panel.strip, panel.group, panel.effects(vector)) for panel in panels]
+    summands += [_Summand(strip, (), vector[strip.columns]) for strip in plain]
+    out = np.empty(frame.size)
+
+    def write(rows: slice) -> None:
+        block = frame.block(rows)
+        total, spare = summands[0].write(block, out[rows]), np.empty(block.size)
+        for summand in summands[1:]:
+            total += summand.write(block, spare)
+
+    each_block(write, frame.size, plan.width, frame.block_rows(BLOCK_ROWS))
+    return out
