@@ -23,7 +23,7 @@ def polars_factor(column: pl.Series) -> Factor | None:
     dtype = column.dtype
     if isinstance(dtype, pl.Enum):
         levels = tuple(dtype.categories.to_list())
-        return Factor(_codes(column.to_physical(), range(len(levels))), levels)
+        return Factor(_codes(column.to_physical(), len(levels)), levels)
     if isinstance(dtype, pl.Categorical):  # Its order is an accident of what the process has seen, so it is text.
         return Factor.from_labels(*_from_categorical(column), "text", is_text=True)
     if isinstance(dtype, pl.String):
@@ -44,7 +44,7 @@ def _from_strings(column: pl.Series) -> Factorized:
     def factorize(rows: slice) -> Factorized:
         part = column[rows]
         if len(labels) < _GLANCE // 8 and (coded := part.cast(known, strict=False)).null_count() == part.null_count():
-            return _codes(coded.to_physical(), range(len(labels))), labels
+            return _codes(coded.to_physical(), len(labels)), labels
         return _from_categorical(part.cast(pl.Categorical(pl.Categories.random())))
 
     return in_blocks(factorize, len(column))
@@ -53,10 +53,11 @@ def _from_strings(column: pl.Series) -> Factorized:
 def _from_categorical(column: Any) -> Factorized:
     """Columns share their categories, which may be millions, so only those that this one may use are looked up."""
     physical, categories = column.to_physical(), column.dtype.categories
-    if (first := physical.min()) is None:
+    if (last := physical.max()) is None:
         return np.full(len(column), -1, np.int8), []
-    stretch = range(first, physical.max() + 1)
-    codes = _codes(physical, stretch)
+    narrow = _narrowed(physical, last + 1)
+    stretch = range(narrow.min(), last + 1)
+    codes = _nulls_as_missing(narrow - stretch.start if stretch.start else narrow)
     if len(stretch) <= _FEW_CATEGORIES + len(column) // _ROWS_A_CATEGORY:
         return codes, [_label(categories, code) for code in stretch]
     codes, used = pd.factorize(codes)
@@ -71,8 +72,17 @@ def _label(categories: Any, code: int) -> str | None:
     return label
 
 
-def _codes(physical: pl.Series, stretch: range) -> Integers:
-    """Positions in the stretch, and -1 for a null. They fit, and a cast that checked so takes ten times as long."""
-    codes = physical.cast(_SIGNED[code_type(stretch.stop)], wrap_numerical=True)
-    codes = codes - stretch.start if stretch.start else codes
+def _codes(physical: pl.Series, count: int) -> Integers:
+    """Codes below `count` in our type, which is often Polars' own but for the sign."""
+    if not physical.has_nulls() and (codes := physical.to_numpy()).itemsize == np.dtype(code_type(count)).itemsize:
+        return codes.view(code_type(count))
+    return _nulls_as_missing(_narrowed(physical, count))
+
+
+def _narrowed(physical: pl.Series, count: int) -> Any:
+    """They fit, and a cast that checked so takes ten times as long."""
+    return physical.cast(_SIGNED[code_type(count)], wrap_numerical=True)
+
+
+def _nulls_as_missing(codes: pl.Series) -> Integers:
     return (filled(codes, -1) if codes.has_nulls() else codes).to_numpy()

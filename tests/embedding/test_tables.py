@@ -75,6 +75,8 @@ def test_a_null_is_told_from_the_last_level_at_every_width_of_code(count, is_enu
     frame = pl.DataFrame({"g": pl.Series([*labels, None, labels[-1]], dtype=dtype)})
     matrix = wk.model_matrix("~ 0 + g", frame, sparse=True)
     assert matrix.X.tocsr().indices.tolist() == [*range(count), count - 1]
+    without_nulls = wk.model_matrix("~ 0 + g", frame.head(count), sparse=True)
+    assert without_nulls.X.tocsr().indices.tolist() == [*range(count)]
 
 
 @pytest.mark.parametrize(
