@@ -70,9 +70,16 @@ def _term_by_term(plan: Plan, frame: Frame, vector: Floats) -> Floats:
 
     def write(rows: slice) -> None:
         block = frame.block(rows)
-        total, spare = summands[0].write(block, out[rows]), np.empty(block.size)
-        for summand in summands[1:]:
-            total += summand.write(block, spare)
+        _add_up(summands, block, out[rows], np.empty((len(summands).bit_length() - 1, block.size)))
 
     each_block(write, frame.size, plan.width, frame.block_rows(BLOCK_ROWS))
     return out
+
+
+def _add_up(summands: list[_Summand], block: Block, out: Floats, spares: Floats) -> Floats:
+    """In pairs, since a running total would lose more digits than BLAS does. Each halving takes one of the spares."""
+    if len(summands) == 1:
+        return summands[0].write(block, out)
+    half = (len(summands) + 1) // 2
+    _add_up(summands[:half], block, out, spares)
+    return np.add(out, _add_up(summands[half:], block, spares[0], spares[1:]), out=out)
