@@ -27,9 +27,9 @@ SECTIONS = {
     "inputs": Section(
         "Kinds of input",
         "The `mixed` model. `mapping` holds a separate Python string in every cell. `polars` has Categorical "
-        "columns, whose four-byte codes must be narrowed first; that and copying Polars' separate numeric columns "
-        "into one block show most in `predict`, the quickest call. With Dask, `matrix` includes the fit that learns "
-        "the design. Each input gets two turns.",
+        "columns, whose four-byte codes must be read and narrowed first. That shows most in `predict`, the quickest "
+        "call; an Enum's codes are used as they are. With Dask, `matrix` includes the fit that learns the design. "
+        "Each input gets two turns.",
         tables.by_size,
     ),
     "after": Section(
