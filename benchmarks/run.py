@@ -48,6 +48,9 @@ def run_suite(suite: Suite, selection: Selection, runner: Runner) -> list[Result
         if group:
             print(f"{task} | {' | '.join(f'{each.tool} {outcome(each)}' for each in group)}", flush=True)
         results += group
+    for number in range(2, suite.rounds + 1):
+        print(f"{suite.name}, round {number} of {suite.rounds}", flush=True)
+        results = [runner.again(suite, result) for result in results]
     print(f"{suite.name} took {time.monotonic() - start:.0f} s")
     return results
 

@@ -28,10 +28,15 @@ class Runner:
         """A shared machine has slow spells, so both sides of a ratio get a second turn."""
         results = {result.tool: result for result in self._first_turns(suite, task)}
         for first in _contenders(suite, list(results.values())):
-            second = self._run_tool(suite, task, first.tool, [])
-            if second.status is not Status.OK or second.seconds < first.seconds:
-                results[first.tool] = second
+            results[first.tool] = self.again(suite, first)
         return list(results.values())
+
+    def again(self, suite: Suite, first: Result) -> Result:
+        """The quicker of this turn and another. A failure in either stands."""
+        if first.status is not Status.OK:
+            return first
+        second = self._run_tool(suite, first.task, first.tool, [])
+        return second if second.status is not Status.OK or second.seconds < first.seconds else first
 
     def _first_turns(self, suite: Suite, task: Task) -> Iterator[Result]:
         # The peers are given a pandas frame or R's equivalent, so other inputs have nothing to match.
@@ -65,13 +70,11 @@ class Runner:
 
 
 def _contenders(suite: Suite, results: list[Result]) -> list[Result]:
-    """Ours and the fastest peer; or ours alone, where it is set against itself on another kind of input."""
+    """Ours and the fastest peer."""
     finished = [result for result in results if result.status is Status.OK]
     ours = [result for result in finished if result.tool == OURS]
     peers = sorted((result for result in finished if TOOLS[result.tool].is_peer), key=lambda result: result.seconds)
-    if ours and peers and peers[0].seconds < suite.patience:
-        return [*ours, peers[0]]
-    return ours if len(suite.inputs) > 1 else []
+    return [*ours, peers[0]] if ours and peers and peers[0].seconds < suite.patience else []
 
 
 def _patience(suite: Suite, tool: str, peer_times: list[float]) -> float:

@@ -34,6 +34,7 @@ class Suite:
     inputs: tuple[str, ...] = (DEFAULT_INPUT,)
     budget: float = 0.4  # seconds spent on repeating a call
     patience: float = 2.0  # a call that takes longer is run once
+    rounds: int = 1  # through all the tasks; a slow spell outlasts several turns, and would skew a ratio of two tasks
 
     def tasks(self, selection: Selection) -> Iterator[Task]:
         cases = [case for case in self.cases if _chosen(case.name, selection.cases)]
@@ -63,7 +64,7 @@ SUITES = {
         Suite("predict", ("predict",), MODELS, ("statsmodels", "R", "fixest")),
         Suite("tiny", _BASICS, _NARROW, ("R",), rows=(100,), budget=0.2),
         Suite("sparse", ("sparse",), _WITH_FACTORS, ("tabmat", "formulaic", "Matrix")),
-        Suite("inputs", (*_BASICS, "sparse"), (CASES["mixed"],), rows=SIZES[:3], inputs=tuple(INPUTS)),
+        Suite("inputs", (*_BASICS, "sparse"), (CASES["mixed"],), rows=SIZES[:3], inputs=tuple(INPUTS), rounds=5),
         Suite("after", _AFTER, (FIFTEEN_TERMS,), ("statsmodels", "R"), budget=1),
         Suite("functions", tuple(FUNCTIONS), (SMALL_MODEL,), rows=SIZES, budget=0.2),
         Suite("memory", ("matrix", "lm", "summary"), _GROWING_DUMMIES, rows=SIZES[2:], budget=1, patience=20),

@@ -29,7 +29,7 @@ SECTIONS = {
         "The `mixed` model. `mapping` holds a separate Python string in every cell. `polars` has Categorical "
         "columns, whose four-byte codes must be read and narrowed first. That shows most in `predict`, the quickest "
         "call; an Enum's codes are used as they are. With Dask, `matrix` includes the fit that learns the design. "
-        "Each input gets two turns.",
+        "Each time is the best from five rounds through the whole table.",
         tables.by_size,
     ),
     "after": Section(
