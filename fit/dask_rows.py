@@ -68,8 +68,11 @@ class RowsInPartitions:
         read = self.read
         return self._partitions.map(lambda partition: (part := read(partition)).table(work(part), layout))
 
-    def reading(self, blueprint: Blueprint, also: Sequence[Variable] = ()) -> Rows:
-        return replace(self, read=replace(self.read, blueprint=blueprint), also=tuple(also))
+    def reading(self, blueprint: Blueprint) -> Rows:
+        return replace(self, read=replace(self.read, blueprint=blueprint))
+
+    def also_reading(self, variables: Sequence[Variable]) -> Rows:
+        return replace(self, also=tuple(variables))
 
     def source(self, caller: FrameType, env: Mapping[str, Any]) -> Source:
         return DaskSource(self.frame, {**self.read.recipe.env, **env})

@@ -130,8 +130,11 @@ class Rows(Protocol):
     def tabulate(self, work: Callable[[Part], Floats], layout: Layout) -> Any:
         """Values for each row: a pandas object, or a lazy Dask one."""
 
-    def reading(self, blueprint: Blueprint, also: Sequence[Variable] = ()) -> Rows:
-        """The same rows for some of the terms or responses, with the columns of `also` at hand."""
+    def reading(self, blueprint: Blueprint) -> Rows:
+        """The same rows for some of the terms or responses."""
+
+    def also_reading(self, variables: Sequence[Variable]) -> Rows:
+        """The same rows, with the columns of these variables at hand for `Part.column`."""
 
     def source(self, caller: FrameType, env: Mapping[str, Any]) -> Source:
         """The same data for another model, with `env` added to the old one."""
@@ -163,8 +166,11 @@ class RowsInMemory:
     def tabulate(self, work: Callable[[Part], Floats], layout: Layout) -> Any:
         return self.part.table(work(self.part), layout)
 
-    def reading(self, blueprint: Blueprint, also: Sequence[Variable] = ()) -> Rows:
-        return self if also else RowsInMemory(Part.of(blueprint, self.part.sample, self.part.pads))
+    def reading(self, blueprint: Blueprint) -> Rows:
+        return RowsInMemory(Part.of(blueprint, self.part.sample, self.part.pads))
+
+    def also_reading(self, variables: Sequence[Variable]) -> Rows:
+        return self
 
     def source(self, caller: FrameType, env: Mapping[str, Any]) -> Source:
         return self.part.sample.scope.again(caller, env)

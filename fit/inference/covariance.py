@@ -2,22 +2,31 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from ...errors import ModelError, require_choice
+from ...errors import ModelError, require_choice, warn
 from ...modelframe.arrays import Floats
 from ...modelframe.data.tables import as_table, is_table
 from ...modelframe.request import RowOption
-from ..linalg import norms
+from ..linalg import EPSILON, norms
+from ..rows import RowsInMemory
 from ..state import Fit, single
+from .clusters import read_ways
 from .distributions import t_critical
 from .sandwich import LEVERAGE_POWERS, clustered_meat, meat, residual_unit
 
 _CANCELLED = 1e-12  # A variance that is a smaller share of its terms has only a few digits left.
+_ORIGIN = "wilkinson"  # The key under which a matrix from `vcov` remembers its degrees of freedom and its note.
+
+VANISHED = (
+    "a robust variance is zero but for rounding, so it is NaN: the model fits the rows or clusters that bear on it "
+    "exactly, as a dummy for each cluster does"
+)
 
 CovarianceSpec: TypeAlias = Any
 """None for the classical covariance; a type such as "HC3"; or a matrix, such as `vcov` returns."""
@@ -28,9 +37,15 @@ class Covariance:
     """As `unit**2 * bread @ meat @ bread.T`. Standard errors are found without squaring, which could overflow."""
 
     bread: Floats
+    df: int
+    """Of the tests and intervals that use it."""
     meat: Floats | None = None
     """None for the identity."""
     unit: float = 1.0
+    note: str | None = None
+    """For printouts, which covariance it is; None for the classical one."""
+    noise: float = 0.0
+    """What rounding alone may give `meat` in any direction."""
     is_given: bool = False
     """Whether `meat` is the user's matrix, which is not in a basis where it is well conditioned."""
 
@@ -43,15 +58,47 @@ class Covariance:
             return cls._given(fit, spec)
         require_choice("the type of covariance", "const" if spec is None else spec, ("const", *LEVERAGE_POWERS))
         if cluster is not None:
-            kind = "HC1" if spec in (None, "const") else spec
-            return cls(solution.whitener, clustered_meat(fit, kind, cluster), residual_unit(fit))
+            return cls._clustered(fit, "HC1" if spec in (None, "const") else spec, cluster)
         if spec in LEVERAGE_POWERS:
-            return cls(solution.whitener, meat(fit, spec), residual_unit(fit))
-        return cls(solution.whitener, unit=float(solution.sigmas[0]))
+            return cls._robust(fit, meat(fit, spec), fit.df_residual, f"Covariance: robust ({spec})")
+        return cls(solution.whitener, fit.df_residual, unit=float(solution.sigmas[0]))
+
+    @classmethod
+    def _robust(cls, fit: Fit, meat: Floats, df: int, note: str) -> Covariance:
+        solution, unit = fit.solution, residual_unit(fit)
+        # Residuals carry the rounding of the fitted values. In this unit, a usual variance is 1 / n.
+        rounding = 16 * EPSILON * norms(solution.effects)[0] / unit + solution.rounding
+        return cls(solution.whitener, df, meat, unit, note, min(rounding, 1e-4 / math.sqrt(fit.nobs)) ** 2)
+
+    @classmethod
+    def _clustered(cls, fit: Fit, kind: str, cluster: RowOption) -> Covariance:
+        rows = fit.rows("a clustered covariance")
+        ways = read_ways(cluster, rows.part.sample.size if isinstance(rows, RowsInMemory) else None)
+        meat, counts = clustered_meat(fit, kind, ways)
+        df = min(counts) - 1 if fit.df_residual else 0
+        named = " and ".join(
+            f"{count:,} clusters" + f" of {way.label}" * bool(way.label)
+            for way, count in zip(ways, counts, strict=True)
+        )
+        found = cls._robust(fit, meat, df, f"Covariance: clustered ({kind}) in {named}; tests on {df:,} DF")
+        return found._semidefinite() if len(ways) > 1 and df else found
+
+    def _semidefinite(self) -> Covariance:
+        """A difference of meats can give negative variances. As by sandwich's `fix`, negative eigenvalues become 0."""
+        assert self.meat is not None
+        values, vectors = np.linalg.eigh(self.meat)
+        if not values.min(initial=0) < -_CANCELLED * values.max(initial=0) - self.noise:
+            return self
+        kept = np.flatnonzero(norms(self.bread.T))
+        values, vectors = np.linalg.eigh(self.bread[kept] @ self.meat @ self.bread[kept].T)
+        root = np.linalg.solve(self.bread[kept], vectors * np.sqrt(np.maximum(values, 0)))
+        return replace(self, meat=root @ root.T)
 
     @classmethod
     def _given(cls, fit: Fit, matrix: Any) -> Covariance:
         kept, columns = fit.solution.kept, fit.blueprint.columns
+        origin = matrix.attrs.get(_ORIGIN) if isinstance(matrix, pd.DataFrame) else None
+        df, note = origin or (fit.df_residual, "Covariance: the matrix that was supplied")
         try:
             if is_table(matrix) and not isinstance(matrix, pd.DataFrame):  # Its rows are in the order of its columns.
                 table = as_table(matrix)
@@ -68,30 +115,37 @@ class Covariance:
             raise ModelError(
                 "vcov must be a type such as 'HC3', or a matrix with a row and a column for each coefficient"
             )
-        return cls(np.eye(len(columns))[:, kept], numbers, is_given=True)
+        return cls(np.eye(len(columns))[:, kept], df, numbers, note=note, is_given=True)
 
     def of_combinations(self, weights: Floats) -> Covariance:
         return replace(self, bread=weights @ self.bread)
 
     def matrix(self) -> Floats:
         bread = self.unit * self.bread
-        return (bread if self.meat is None else bread @ self.meat) @ bread.T
+        if self.meat is None:
+            return bread @ bread.T
+        if not self.is_given:
+            bread[np.isnan(self.standard_errors())] = np.nan
+        return bread @ self.meat @ bread.T
 
     def standard_errors(self) -> Floats:
         scales = norms(self.bread.T)
         if self.meat is None:
             return self.unit * scales
-        rows = self.bread / np.where(scales > 0, scales, 1)[:, None]
-        variances = np.einsum("ij,ij->i", rows @ self.meat, rows)
-        if (
-            self.is_given
-            and (variances < _CANCELLED * np.einsum("ij,ij->i", abs(rows) @ abs(self.meat), abs(rows))).any()
-        ):
+        rows, is_unknown = self.bread / np.where(scales > 0, scales, 1)[:, None], np.isnan(self.meat.diagonal())
+        meat = np.where(is_unknown | is_unknown[:, None], 0, self.meat)
+        variances = np.einsum("ij,ij->i", rows @ meat, rows)
+        is_lost = variances < _CANCELLED * np.einsum("ij,ij->i", abs(rows) @ abs(meat), abs(rows)) + self.noise
+        is_lost &= scales > 0
+        if self.is_given and is_lost.any():
             raise ModelError(
                 "the covariance matrix has too few digits for this, as with columns far from zero; "
                 "give its type as vcov=, with cluster= if need be"
             )
-        return np.asarray(self.unit * scales * np.sqrt(np.maximum(variances, 0)))
+        if is_lost.any() and not is_unknown.any():
+            warn(VANISHED)
+        variances[is_lost | rows[:, is_unknown].any(axis=1)] = np.nan
+        return np.asarray(self.unit * scales * np.sqrt(variances))
 
     def wald(self, distances: Floats) -> float:
         """distances' inverse(covariance) distances; NaN if the covariance is singular, as with few clusters."""
@@ -102,7 +156,11 @@ class Covariance:
         if self.meat is None:
             return float(standard @ standard)
         inner = basis.T @ self.meat @ basis
-        if not (np.isfinite(inner).all() and (inner.diagonal() > 0).all()):
+        if not (
+            np.isfinite(inner).all()
+            and np.linalg.eigvalsh(inner)[0] > (self.noise or -math.inf)
+            and (inner.diagonal() > 0).all()
+        ):
             return np.nan
         scales = np.sqrt(inner.diagonal())
         values, vectors = np.linalg.eigh(inner / scales / scales[:, None])
@@ -112,8 +170,9 @@ class Covariance:
 def vcov(fit: Fit, type: str = "const", cluster: RowOption = None) -> pd.DataFrame:
     """The covariance matrix of the coefficients, with NaN where they are aliased.
 
-    `type` is "const", or "HC0" to "HC3" as in R's sandwich package. `cluster` is a string in the formula
-    language, or an array with an entry for each row of the data; with it, the default type is "HC1".
+    `type` is "const", or "HC0" to "HC3" as in R's sandwich package. `cluster` is a term such as "firm" or
+    "firm:year", or an array with an entry for each row of the data; "firm + year", or a list, clusters in both
+    ways. With it the default type is "HC1", and tests have one degree of freedom fewer than there are clusters.
 
     >>> wk.vcov(wk.lm("weight ~ age", wk.datasets.load("birthweight")), type="HC3").round(1)
                  (Intercept)      age
@@ -123,8 +182,11 @@ def vcov(fit: Fit, type: str = "const", cluster: RowOption = None) -> pd.DataFra
     solution = single(fit, "vcov").solution
     names = fit.blueprint.column_index()
     fit.blueprint.require_memory(3 * len(names) ** 2, "the covariance matrix", "summary gives its diagonal")
-    matrix = Covariance.of(fit, type, cluster).matrix()
-    return pd.DataFrame(solution.with_aliased(solution.with_aliased(matrix).T), names, names, copy=False)
+    covariance = Covariance.of(fit, type, cluster)
+    table = pd.DataFrame(solution.with_aliased(solution.with_aliased(covariance.matrix()).T), names, names, copy=False)
+    if cluster is not None:
+        table.attrs[_ORIGIN] = covariance.df, covariance.note
+    return table
 
 
 def confint(fit: Fit, level: float = 0.95, vcov: CovarianceSpec = None, cluster: RowOption = None) -> pd.DataFrame:
@@ -139,7 +201,8 @@ def confint(fit: Fit, level: float = 0.95, vcov: CovarianceSpec = None, cluster:
     sexM           11.6   314.5
     """
     solution = single(fit, "confint").solution
-    margins = t_critical(level, fit.df_residual) * Covariance.of(fit, vcov, cluster).standard_errors()
+    covariance = Covariance.of(fit, vcov, cluster)
+    margins = t_critical(level, covariance.df) * covariance.standard_errors()
     bounds = solution.with_aliased(solution.coefficients + np.outer(margins, [-1, 1]))
     labels = [f"{100 * share:.10g} %" for share in ((1 - level) / 2, (1 + level) / 2)]
     return pd.DataFrame(bounds, fit.blueprint.column_index(), pd.Index(labels), copy=False)

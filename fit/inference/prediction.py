@@ -83,7 +83,7 @@ def _of_training_rows(fit: Fit, forecast: _Forecast, layout: Layout, weights: Va
         raise ModelError("the training rows have their own offset; pass offset= only with newdata")
     rows = fit.rows("predict without newdata")
     if isinstance(weights, Variable):
-        rows = rows.reading(fit.blueprint, [weights])
+        rows = rows.also_reading([weights])
     return rows.tabulate(
         lambda part: forecast.of(part, part.weights if weights is None else part.reweighted(weights)), layout
     )

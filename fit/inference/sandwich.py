@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import combinations
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ...errors import DataError, ModelError
 from ...formula.terms import Variable
-from ...grammar.tree import Chain
 from ...modelframe.arrays import Floats, Integers, code_type, require_memory
-from ...modelframe.levels import codes_present, positions
+from ...modelframe.groups import Groups
+from ...modelframe.levels import codes_present
 from ...modelframe.matrix.cells import CellSums, sums_by_group
 from ...modelframe.matrix.product import multiplier
 from ...modelframe.parallel import Crew
-from ...modelframe.request import RowOption, as_option
-from ...modelframe.values import as_factor
 from ..backends.cross_products import auto
 from ..rows import Part
 from ..solve.reduction import Reduction
 from ..state import Estimate, Fit
+from .clusters import Way
 
 LEVERAGE_POWERS = {"HC0": 0.0, "HC1": 0.0, "HC2": 0.5, "HC3": 1.0}
 """Each residual is divided by this power of one minus its leverage."""
@@ -36,7 +40,7 @@ def meat(fit: Fit, kind: str) -> Floats:
     estimate, power, unit = fit.estimate, LEVERAGE_POWERS[kind], residual_unit(fit)
     plan, has_intercept = fit.blueprint.plan, fit.blueprint.model.intercept
 
-    def reduce(part: Part) -> Reduction:
+    def reweighted(part: Part) -> Reduction:
         leverages = estimate.leverages(part) if power else None
         if leverages is not None and leverages.max(initial=0) == 1:
             raise ModelError(f"{kind} is undefined, because a row has a leverage of 1; use HC1")
@@ -49,7 +53,7 @@ def meat(fit: Fit, kind: str) -> Floats:
 
         return Reduction.of(plan, replace(part.frame, responses=[], offset=None), has_intercept, auto, scales)
 
-    reduction = fit.rows("a robust covariance").reduce(reduce, Reduction.merge)
+    reduction = fit.rows("a robust covariance").reduce(reweighted, Reduction.merge)
     root = reduction.uncentred(reduction.small)[:, : plan.width] @ fit.solution.whitener
     return np.asarray(root.T @ root * (fit.nobs / (fit.df_residual or math.nan) if kind == "HC1" else 1))
 
@@ -58,29 +62,42 @@ def meat(fit: Fit, kind: str) -> Floats:
 class _ClusterSums:
     """For each cluster: whether it has rows that count, Q'e, and for HC2 and HC3 also Q'Q, side by side."""
 
-    labels: tuple[str, ...]
+    keys: pd.Index[Any]
     sums: Floats
 
     def merge(self, other: _ClusterSums) -> _ClusterSums:
-        at = np.array(positions(other.labels, self.labels), dtype=np.intp)
+        at = self.keys.get_indexer(other.keys)
         sums = np.vstack([self.sums, other.sums[at < 0]])
         sums[at[at >= 0]] += other.sums[at >= 0]
-        return _ClusterSums((*self.labels, *(other.labels[new] for new in np.flatnonzero(at < 0))), sums)
+        return _ClusterSums(self.keys.append(other.keys[at < 0]), sums)
 
 
-def clustered_meat(fit: Fit, kind: str, cluster: RowOption) -> Floats:
-    estimate, power, rank, cluster = fit.estimate, LEVERAGE_POWERS[kind], fit.rank, as_option(cluster)
-    rows = fit.rows("a clustered covariance")
-    if isinstance(cluster, Variable):
-        if isinstance(cluster.node, Chain) and "+" in cluster.node.operators:
-            raise ModelError(
-                "two-way clustering is not supported; for the cells of two factors write interaction(a, b)"
-            )
-        rows = rows.reading(fit.blueprint, [cluster])
+def clustered_meat(fit: Fit, kind: str, ways: Sequence[Way]) -> tuple[Floats, list[int]]:
+    """The meat, and the number of clusters in each way.
+
+    Pairs of rows that share a cluster in several ways must count once, so the meats of the ways' crossings are
+    taken away and added in turn (Cameron, Gelbach and Miller, 2011).
+    """
+    estimate, with_leverage = fit.estimate, bool(LEVERAGE_POWERS[kind])
+    crossings = [chosen for size in range(len(ways)) for chosen in combinations(range(len(ways)), size + 1)]
+    variables = [column for way in ways for column in way.columns if isinstance(column, Variable)]
+
+    def sums_of(part: Part) -> list[_ClusterSums]:
+        groups = [way.groups(part) for way in ways]
+        crossed = (reduce(Groups.crossed, (groups[at] for at in chosen)) for chosen in crossings)
+        return [_cluster_sums(estimate, part, clusters, with_leverage) for clusters in crossed]
+
     with Crew():
-        sums = rows.reduce(lambda part: _cluster_sums(estimate, part, cluster, bool(power)), _ClusterSums.merge).sums
-    sums = sums[sums[:, 0] > 0]
-    if (count := len(sums)) < 2:
+        rows = fit.rows("a clustered covariance").also_reading(variables)
+        found = rows.reduce(sums_of, lambda first, second: list(map(_ClusterSums.merge, first, second)))
+    sums = [one.sums[one.sums[:, 0] > 0] for one in found]
+    meats = [(-1) ** (len(chosen) + 1) * _meat_of(fit, kind, one) for chosen, one in zip(crossings, sums, strict=True)]
+    return reduce(np.add, meats), list(map(len, sums[: len(ways)]))
+
+
+def _meat_of(fit: Fit, kind: str, sums: Floats) -> Floats:
+    count, rank, power = len(sums), fit.rank, LEVERAGE_POWERS[kind]
+    if count < 2:
         raise DataError("cluster must divide the rows into at least two groups")
     scores: Floats = sums[:, 1 : rank + 1] / residual_unit(fit)
     if not power:
@@ -94,12 +111,8 @@ def clustered_meat(fit: Fit, kind: str, cluster: RowOption) -> Floats:
     return np.asarray(scores.T @ scores)
 
 
-def _cluster_sums(estimate: Estimate, part: Part, cluster: RowOption, with_leverage: bool) -> _ClusterSums:
-    factor, rank = as_factor(part.column(cluster, "cluster")), estimate.solution.rank
-    codes, count = part.frame.kept_rows(factor.codes), len(factor.levels)
-    if codes.min(initial=0) < 0:
-        row = part.sample.scope.pairing.row(int(part.sample.positions[codes.argmin()]))
-        raise DataError(f"cluster is missing in {row}")
+def _cluster_sums(estimate: Estimate, part: Part, clusters: Groups, with_leverage: bool) -> _ClusterSums:
+    codes, count, rank = clusters.codes, len(clusters.keys), estimate.solution.rank
     require_memory(4 * count * (rank + 1) ** (1 + with_leverage), f"a covariance over {count:,} clusters")
     residuals, weights = estimate.residuals(part)[:, 0], part.weights
     by_cluster = CellSums(codes.astype(code_type(max(4 * len(codes), count, 2**16))), count)
@@ -111,7 +124,7 @@ def _cluster_sums(estimate: Estimate, part: Part, cluster: RowOption, with_lever
         scores @ estimate.solution.whitener,
     ]
     return _ClusterSums(
-        factor.levels, np.column_stack([*sums, _grams(estimate, part, codes, count)] if with_leverage else sums)
+        clusters.keys, np.column_stack([*sums, _grams(estimate, part, codes, count)] if with_leverage else sums)
     )
 
 

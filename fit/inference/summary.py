@@ -21,7 +21,7 @@ from ..report.listing import named_values
 from ..report.table import tests_page
 from ..rows import Part, RowsInMemory
 from ..state import Fit, require_fit, warn_if_exact
-from .covariance import Covariance, CovarianceSpec
+from .covariance import VANISHED, Covariance, CovarianceSpec
 from .distributions import f_tail, t_tails
 
 _DIGITS = 4
@@ -67,7 +67,7 @@ def summary(fit: Fit, correlation: bool = False, vcov: CovarianceSpec = None, cl
     estimates, errors = solution.coefficients[:, 0], covariance.standard_errors()
     with np.errstate(all="ignore"):
         t = estimates / errors
-    table = solution.with_aliased(np.column_stack([estimates, errors, t, t_tails(t, fit.df_residual)]))
+    table = solution.with_aliased(np.column_stack([estimates, errors, t, t_tails(t, covariance.df)]))
     return Summary(fit, covariance, table, correlation)
 
 
@@ -150,7 +150,7 @@ class Summary(Printable):
         else:
             slopes = solution.kept[self._first_slope :]
             wald = replace(covariance, bread=covariance.bread[slopes]).wald(solution.coefficients[slopes, 0])
-        return FStatistic(wald / self._model_df, self._model_df, self.df_residual)
+        return FStatistic(wald / self._model_df, self._model_df, covariance.df)
 
     @property
     def correlation(self) -> pd.DataFrame | None:
@@ -219,8 +219,9 @@ class Summary(Printable):
                 f"Multiple R-squared:  {brief(self.r_squared)},\tAdjusted R-squared:  {brief(self.adj_r_squared)}",
                 f"F-statistic: {brief(f.value)} on {f.numdf} and {f.dendf} DF,  p-value: {p.replace('NaN', 'NA')}",
             ]
-        if self._covariance.meat is not None:
-            lines.append("Standard errors and tests use the covariance that was supplied.")
+        if note := self._covariance.note:
+            has_vanished = self.df_residual and np.isnan(self._table[self._fit.solution.kept, 1]).any()
+            lines += [note, f"Note: {VANISHED}."] if has_vanished else [note]
         return lines
 
     def _correlation_page(self) -> Page:

@@ -59,14 +59,15 @@ def linear_hypothesis(
     df = np.array([np.nan, count])
     columns = {"Res.Df": np.array([count, 0.0]) + fit.df_residual}
     if vcov is None and cluster is None:
-        squares = np.array([np.nan, Covariance(whitened).wald(distances)])
+        squares = np.array([np.nan, Covariance(whitened, fit.df_residual).wald(distances)])
         columns |= {"RSS": np.array([squares[1], 0]) + solution.rss, "Df": df, "Sum of Sq": squares}
         f, p = f_test(squares, df, solution.rss, fit.df_residual)
     else:
-        heading += ["Note: Coefficient covariance matrix supplied.", ""]
-        wald = Covariance.of(fit, vcov, cluster).of_combinations(weights).wald(distances)
-        columns["Df"] = df
-        f, p = f_test(np.array([np.nan, wald]), df, fit.df_residual, fit.df_residual)
+        covariance = Covariance.of(fit, vcov, cluster)
+        heading += [covariance.note, ""] if covariance.note else []
+        columns = {"Res.Df": np.array([count, 0.0]) + covariance.df, "Df": df}
+        wald = covariance.of_combinations(weights).wald(distances)
+        f, p = f_test(np.array([np.nan, wald]), df, covariance.df, covariance.df)
     return Table(heading, [1, 2], columns | {"F": f, "Pr(>F)": p})
 
 
