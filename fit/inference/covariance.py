@@ -24,8 +24,8 @@ _CANCELLED = 1e-12  # A variance that is a smaller share of its terms has only a
 _ORIGIN = "wilkinson"  # The key under which a matrix from `vcov` remembers its degrees of freedom and its note.
 
 VANISHED = (
-    "a robust variance is zero but for rounding, so it is NaN: the model fits the rows or clusters that bear on it "
-    "exactly, as a dummy for each cluster does"
+    "a robust variance is zero but for rounding, so its standard error is NaN: the model fits the rows or "
+    "clusters that bear on it exactly, as a dummy for each cluster does"
 )
 
 CovarianceSpec: TypeAlias = Any
@@ -124,28 +124,26 @@ class Covariance:
         bread = self.unit * self.bread
         if self.meat is None:
             return bread @ bread.T
-        if not self.is_given:
-            bread[np.isnan(self.standard_errors())] = np.nan
+        if not self.is_given and (has_vanished := np.isnan(self.standard_errors())).any():
+            # Beside other variances a zero is right, and sums that involve it need it. Alone it estimates nothing.
+            bread[has_vanished] = 0 if bread[~has_vanished].any() else np.nan
         return bread @ self.meat @ bread.T
 
     def standard_errors(self) -> Floats:
         scales = norms(self.bread.T)
         if self.meat is None:
             return self.unit * scales
-        rows, is_unknown = self.bread / np.where(scales > 0, scales, 1)[:, None], np.isnan(self.meat.diagonal())
-        meat = np.where(is_unknown | is_unknown[:, None], 0, self.meat)
-        variances = np.einsum("ij,ij->i", rows @ meat, rows)
-        is_lost = variances < _CANCELLED * np.einsum("ij,ij->i", abs(rows) @ abs(meat), abs(rows)) + self.noise
-        is_lost &= scales > 0
-        if self.is_given and is_lost.any():
+        rows = self.bread / np.where(scales > 0, scales, 1)[:, None]
+        variances = np.einsum("ij,ij->i", rows @ self.meat, rows)
+        terms = np.einsum("ij,ij->i", abs(rows) @ abs(self.meat), abs(rows))
+        if self.is_given and (variances < _CANCELLED * terms).any():
             raise ModelError(
                 "the covariance matrix has too few digits for this, as with columns far from zero; "
                 "give its type as vcov=, with cluster= if need be"
             )
-        if is_lost.any() and not is_unknown.any():
+        if (has_vanished := (variances <= _CANCELLED * terms + self.noise) & (scales > 0)).any():
             warn(VANISHED)
-        variances[is_lost | rows[:, is_unknown].any(axis=1)] = np.nan
-        return np.asarray(self.unit * scales * np.sqrt(variances))
+        return np.asarray(self.unit * scales * np.sqrt(np.where(has_vanished, np.nan, variances)))
 
     def wald(self, distances: Floats) -> float:
         """distances' inverse(covariance) distances; NaN if the covariance is singular, as with few clusters."""
@@ -156,11 +154,9 @@ class Covariance:
         if self.meat is None:
             return float(standard @ standard)
         inner = basis.T @ self.meat @ basis
-        if not (
-            np.isfinite(inner).all()
-            and np.linalg.eigvalsh(inner)[0] > (self.noise or -math.inf)
-            and (inner.diagonal() > 0).all()
-        ):
+        if not (np.isfinite(inner).all() and (inner.diagonal() > 0).all()):
+            return np.nan
+        if self.noise and np.linalg.eigvalsh(inner)[0] < self.noise:
             return np.nan
         scales = np.sqrt(inner.diagonal())
         values, vectors = np.linalg.eigh(inner / scales / scales[:, None])

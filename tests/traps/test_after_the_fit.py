@@ -123,7 +123,7 @@ def test_a_level_is_one_whether_a_partition_holds_integers_or_floats(near):
 @pytest.mark.parametrize(
     ("action", "cause"),
     [
-        (lambda fit: wk.vcov(fit, cluster="firm + t"), "two-way"),
+        (lambda fit: wk.vcov(fit, cluster="firm * t"), "two-way"),
         (lambda fit: wk.vcov(fit, np.eye(3), cluster="firm"), "not a matrix"),
         (lambda fit: wk.aic(fit, fit), "penalty"),
         (lambda fit: wk.step(fit, k="a"), "penalty"),
