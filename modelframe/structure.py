@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
@@ -15,6 +16,7 @@ from ..formula.terms import Terms, Variable
 from .coding import TermPart, code_terms, column_names, made_unique
 from .contrasts import Coding
 from .matrix.plan import Plan, Strip, crossed, term_strips
+from .monomials import monomials
 from .predictors import Classifier, Covariate, Predictor
 
 MAX_COLUMNS = 10_000_000
@@ -62,10 +64,11 @@ class Structure:
         self._require_few(products, MAX_NUMERIC_COLUMNS, "products of numeric columns")
         numbers: dict[Variable, range] = {}
         codes: dict[Variable, int] = {}
-        count = 0
+        degrees: list[Counter[str]] = []
         for variable, predictor in self.predictors.items():
             if isinstance(predictor, Covariate):
-                numbers[variable] = range(count, count := count + len(predictor.suffixes))
+                numbers[variable] = range(len(degrees), len(degrees) + len(predictor.suffixes))
+                degrees += monomials(variable.node, predictor.suffixes)
             else:
                 codes[variable] = len(codes)
         strips = [Strip(range(1))] * self.model.intercept
@@ -75,7 +78,7 @@ class Structure:
             sources = [(codes[key], part) if isinstance(part, Coding) else numbers[key] for key, part in pairs]
             strips += term_strips(span.start, sources, cross)
         level_counts = (len(one.levels) for one in self.predictors.values() if isinstance(one, Classifier))
-        return Plan(tuple(strips), self.width, tuple(level_counts))
+        return Plan(tuple(strips), self.width, tuple(level_counts), degrees)
 
     def _require_few(self, counts: list[int], limit: int, what: str) -> None:
         if sum(counts) > limit:

@@ -23,6 +23,8 @@ from .distributions import t_critical
 
 Interval: TypeAlias = Literal["confidence", "prediction", "none"] | None
 
+_HUGE = 2.0**600
+
 
 def predict(
     fit: Fit,
@@ -89,6 +91,11 @@ def _of_training_rows(fit: Fit, forecast: _Forecast, layout: Layout, weights: Va
     )
 
 
+def _hypot(first: Floats, second: Floats | float) -> Floats:
+    """NumPy's never overflows, but takes several times as long."""
+    return np.hypot(first, second) if first.max(initial=0) > 1e150 else np.sqrt(first * first + second * second)
+
+
 @dataclass(frozen=True, slots=True)
 class _Forecast:
     estimate: Estimate
@@ -108,14 +115,25 @@ class _Forecast:
             fitted = self.estimate.fitted(part)
         if not (self.interval or self.se_fit):
             return fitted
-        sigma, variances = self.estimate.solution.sigmas[0], self.estimate.unit_variances(part)
+        sigma, spreads = self.estimate.solution.sigmas[0], self._unit_errors(part)
         columns = [fitted[:, 0]]
-        if self.interval:
-            with np.errstate(divide="ignore", over="ignore"):
-                noise = 0 if self.interval == "confidence" else 1 if weights is None else 1 / weights
-            margins = self.critical * sigma * np.sqrt(variances + noise)
-            columns += [fitted[:, 0] - margins, fitted[:, 0] + margins]
-        return np.array([*columns, sigma * np.sqrt(variances)] if self.se_fit else columns).T
+        with refusing_overflow():
+            if self.interval:
+                noise = 1 if weights is None else 1 / np.sqrt(weights)
+                margins = self.critical * sigma * (spreads if self.interval == "confidence" else _hypot(spreads, noise))
+                columns += [fitted[:, 0] - margins, fitted[:, 0] + margins]
+            return np.array([*columns, sigma * spreads] if self.se_fit else columns).T
+
+    def _unit_errors(self, part: Part) -> Floats:
+        """Where a variance overflows, its root is found again in a smaller unit."""
+        with np.errstate(all="ignore"):
+            errors = np.sqrt(self.estimate.unit_variances(part))
+        if len(large := np.flatnonzero(np.isinf(errors))):
+            frame = replace(part.frame, size=len(large), kept=part.sample.positions[large])
+            with refusing_overflow():
+                scaled = squared_lengths(self.estimate.blueprint.plan, frame, self.estimate.solution.whitener / _HUGE)
+                errors[large] = np.sqrt(scaled) * _HUGE
+        return errors
 
     def of_new(self, newdata: Any, selection: Selection, layout: Layout) -> Any:
         blueprint = self.estimate.blueprint

@@ -1,16 +1,26 @@
 """The one rule that decides rank.
 
-Columns are taken from left to right, as in R. What remains of one, once the kept columns are
-projected out, makes it aliased if it is
+Columns are taken from left to right, as in R. Projecting the kept columns out of one leaves its remainder, and the
+kept columns that make up more than 1% of it are its stand-ins. The column is aliased if the remainder is
 
-- under `tol` of the column's norm, which is R's test, and also under 100 `tol` of its centred norm
-  if the model spans a constant, so that no column is lost merely for lying far from zero; or
-- no more than the rounding of the columns that it depends on, whatever `tol` is.
+1. no more than the float64 rounding of the column and of those that it depends on, whatever `tol` is; or
+2. under `tol` of the column's norm, which is R's test, and also under 100 `tol` of its centred norm if the model
+   spans a constant, so that no column is lost merely for lying far from zero.
+
+The second test is there for data that were rounded before we saw them, as when z is 2.1 x stored in float32. It
+also catches two kinds of column whose small remainder is real, and these may appeal against it:
+
+- A dummy whose stand-in lies far from zero, and so is nearly a constant itself, as t is for the last dummy in
+  0 + t + g. It is judged against the stand-in's spread in place of its size.
+- A monomial whose stand-ins are other powers of the same variables, as t is for t^2. We computed them all from the
+  same stored numbers, so no rounding of the data can have set them apart, and standing well above the first test
+  is enough. z^2 beside x^2 has no such claim.
 """
 
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -21,6 +31,8 @@ from ...modelframe.arrays import Floats, Integers
 from ...modelframe.matrix.plan import Plan, as_index
 from ..linalg import EPSILON, amplification, as_run, back_solve, norms, triangle
 from .reduction import Reduction
+
+_WELL_ABOVE = 8  # Times a bound on the rounding that is itself generous.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -77,17 +89,34 @@ def _decide(
             centred[at] = np.minimum(centred[at], sizes[at] * spreads[at])
     loose = tol * sizes[: plan.width] * (np.arange(plan.width) >= reduction.independent)
     strict = np.minimum(loose, 100 * tol * centred[: plan.width])
-    dummies = {column for strip in plan.strips if not strip.product for column in strip.columns}
+    degrees = _degrees(plan)
 
-    def is_artefact(column: int, kept: list[int], slopes: Floats, remainder: float) -> bool:
-        """A variable far from zero can stand in for a dummy that comes after it, as in 0 + t + g."""
-        stand_ins = spreads[kept][abs(slopes) * sizes[kept] > 0.01 * sizes[column]]
-        return bool(remainder >= 100 * tol * sizes[column] * stand_ins.min(initial=1))
+    def wins_appeal(column: int, kept: list[int], slopes: Floats, remainder: float, noise: float) -> bool:
+        stand_ins = np.array(kept, np.intp)[abs(slopes) * sizes[kept] > 0.01 * sizes[column]]
+        if not degrees[column]:
+            return bool(remainder >= 100 * tol * sizes[column] * spreads[stand_ins].min(initial=1))
+        return remainder > _WELL_ABOVE * noise and _are_powers(degrees[column], [degrees[at] for at in stand_ins])
 
-    matrix, kept = _sweep(upper, strict, rounding, dummies if spreads.min(initial=1) < 0.01 else set(), is_artefact)
+    is_far, has_powers = spreads.min(initial=1) < 0.01, any(own.total() > 1 for own in degrees.values())
+    may_appeal = {column for column, own in degrees.items() if (has_powers if own else is_far)}
+    matrix, kept = _sweep(upper, strict, rounding, may_appeal, wins_appeal)
     if has_intercept or norms(matrix[len(kept) :, -1:]) <= tol * sizes[-1] + rounding[-1]:
         return matrix, kept
-    return _sweep(upper, loose, rounding, set(), is_artefact)
+    return _sweep(upper, loose, rounding, {column for column in may_appeal if degrees[column]}, wins_appeal)
+
+
+def _degrees(plan: Plan) -> dict[int, Counter[str]]:
+    """The monomial of each column; empty for a dummy."""
+    degrees: dict[int, Counter[str]] = {}
+    for strip in plan.strips:
+        degrees |= dict.fromkeys(strip.columns, sum((plan.monomials[at] for at in strip.product), Counter[str]()))
+    return degrees
+
+
+def _are_powers(own: Counter[str], others: list[Counter[str]]) -> bool:
+    """Whether the monomials are not all alike, and one of them is a multiple of all the rest."""
+    highest = max([own, *others], key=Counter.total)
+    return all(one <= highest for one in [own, *others]) and any(one and one != own for one in others)
 
 
 def _spreads(plan: Plan, examples: Floats) -> Floats:
@@ -106,7 +135,7 @@ def _sweep(
     bounds: Floats,
     rounding: Floats,
     may_appeal: set[int],
-    is_artefact: Callable[[int, list[int], Floats, float], bool],
+    wins_appeal: Callable[[int, list[int], Floats, float, float], bool],
 ) -> tuple[Floats, Integers]:
     """Each skipped column leaves the later ones a row deeper than the diagonal, which a short reflection mends."""
     matrix = np.array(upper, order="F")
@@ -124,9 +153,9 @@ def _sweep(
             continue
         if is_short or remainder <= 1e4 * noise * lengths[column]:
             slopes = back_solve(matrix[:rank, kept], matrix[:rank, column])
-            if remainder <= rounding[column] + abs(slopes) @ rounding[kept]:
+            if remainder <= (inherited := rounding[column] + abs(slopes) @ rounding[kept]):
                 continue
-            if is_short and not is_artefact(column, kept, slopes, remainder):
+            if is_short and not wins_appeal(column, kept, slopes, remainder, inherited):
                 continue
         if tau:
             reflector = np.concatenate([[1.0], tail])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -33,6 +34,8 @@ class Plan:
     strips: tuple[Strip, ...]
     width: int
     level_counts: tuple[int, ...]
+    monomials: Sequence[Counter[str]] = ()
+    """For each number, its degree in each of the quantities that it is a power or a product of."""
 
     def cell_count(self, factors: Iterable[int]) -> int:
         return math.prod(self.level_counts[factor] for factor in factors)
