@@ -10,6 +10,7 @@ import numpy as np
 from ..errors import ModelError
 from ..formula.terms import term_label
 from ..modelframe.arrays import Floats
+from ..modelframe.parallel import serial_blas
 from .inference.distributions import f_test
 from .model import LinearModel
 from .report.table import Table
@@ -30,7 +31,8 @@ def drop1(fit: LinearModel, scope: TermScope | None = None, k: float = 2) -> Tab
     age:sex  1    6346.2 658771 251.28  0.1945 0.6639
     """
     model = Submodel(single(fit, "drop1"), fit.blueprint.model.terms, fit.rank, fit.solution.rss)
-    moves = list(map(model.dropping, model.droppable() if scope is None else among(fit, scope_terms(fit, scope))))
+    with serial_blas():
+        moves = list(map(model.dropping, model.droppable() if scope is None else among(fit, scope_terms(fit, scope))))
     columns = model.figures(moves, k)
     f, p = f_test(columns["Sum of Sq"], columns["Df"], model.rss, fit.df_residual)
     return _table("deletions", fit, moves, columns | {"F value": f, "Pr(>F)": p})
@@ -48,7 +50,9 @@ def add1(fit: LinearModel, scope: TermScope, k: float = 2) -> Table:
     terms = scope_terms(single(fit, "add1"), scope)
     widest = widest_fit(fit, terms, sys._getframe(1))
     model = Submodel(widest, tuple(among(widest, fit.blueprint.model.terms)), fit.rank, fit.solution.rss)
-    if not (moves := [model.adding(term, widest) for term in model.addable(among(widest, terms))]):
+    with serial_blas():
+        moves = [model.adding(term, widest) for term in model.addable(among(widest, terms))]
+    if not moves:
         raise ModelError("the scope has no term that the model lacks")
     columns = model.figures(moves, k)
     tests = [

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..errors import ModelError, require_choice
 from ..formula.terms import Term, term_label
+from ..modelframe.parallel import serial_blas
 from .model import LinearModel
 from .report.table import PlainTable, Table
 from .state import Fit, single
@@ -49,7 +50,13 @@ def step(
     start = among(widest, fit.blueprint.model.terms)
     required = start if direction == "forward" else among(widest, among(fit, lower or ()))
     allowed = [] if direction == "backward" else among(widest, start if upper is None else upper)
-    models = _descend(Submodel.of(widest, start), widest, required, allowed, k, trace)
+    if not (set(start) - set(required) or set(allowed) - set(start)) and (scope is not None or direction != "backward"):
+        raise ModelError(
+            "step has no term to add or drop; in a scope, . stands for the model's own terms, so name the others, "
+            "or give the fit of y ~ . as the scope"
+        )
+    with serial_blas():
+        models = _descend(Submodel.of(widest, start), widest, required, allowed, k, trace)
     chosen = fit if len(models) == 1 else restricted(widest, models[-1].terms)
     return replace(chosen, path=_path(models, k))
 

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 import numpy as np
 
 from ...errors import ModelError, require_choice
 from ...formula.terms import contains
 from ...modelframe.blueprint import Blueprint
+from ...modelframe.parallel import serial_blas
 from ...modelframe.structure import INTERCEPT
 from ..report.table import Table
 from ..solve.solution import Solution, sum_of_squares
 from ..state import Fit, single, warn_if_exact
 from .comparison import compare
 from .distributions import f_test
-from .recoding import sum_to_zero
+from .recoding import under_sum_to_zero
 
 _TYPES = {1: 1, 2: 2, 3: 3, "I": 1, "II": 2, "III": 3}
 
@@ -47,7 +49,8 @@ def anova(fit: Fit, *others: Fit, type: int | str = 1) -> Table:
         if kind != 1:
             raise ModelError("type is for the terms of one model, not for a comparison of several")
         return compare(fits)
-    tests = (_sequential, _marginal, _against_all)[kind - 1](fit.blueprint, fit.solution)
+    with serial_blas() if kind > 1 else nullcontext():
+        tests = (_sequential, _marginal, _against_all)[kind - 1](fit.blueprint, fit.solution)
     labels, *figures = zip(*tests, ("Residuals", fit.df_residual, fit.solution.rss), strict=True)
     df, squares = (np.array(column, dtype=np.float64) for column in figures)
     f, p = f_test(squares, np.append(df[:-1], 0), squares[-1], fit.df_residual)
@@ -80,7 +83,7 @@ def _marginal(blueprint: Blueprint, solution: Solution) -> list[_Test]:
 def _against_all(blueprint: Blueprint, solution: Solution) -> list[_Test]:
     if solution.rank < blueprint.width:
         raise ModelError("type 3 tests are undefined with aliased coefficients, as from empty cells; use type=2")
-    recoded = solution.refitted(solution.upper @ sum_to_zero(blueprint), blueprint.width)
+    recoded = under_sum_to_zero(blueprint, solution)
     spans = [
         *[(INTERCEPT, range(1))] * blueprint.model.intercept,
         *zip(blueprint.model.labels, blueprint.spans, strict=True),

@@ -126,7 +126,7 @@ class Covariance:
             return bread @ bread.T
         if not self.is_given and (has_vanished := np.isnan(self.standard_errors())).any():
             # Beside other variances a zero is right, and sums that involve it need it. Alone it estimates nothing.
-            bread[has_vanished] = 0 if bread[~has_vanished].any() else np.nan
+            bread[has_vanished] *= 0 if bread[~has_vanished].any() else np.nan
         return bread @ self.meat @ bread.T
 
     def standard_errors(self) -> Floats:

@@ -12,7 +12,7 @@ import numpy as np
 from ...errors import ModelError
 from ...modelframe.arrays import Floats, Integers, Mask
 from ...modelframe.matrix.plan import Plan
-from ..linalg import EPSILON, amplification, as_run, back_solve, invert, norms
+from ..linalg import EPSILON, amplification, as_run, back_solve, invert, norms, triangle
 from .aliasing import Echelon, echelon, rounding_of
 from .reduction import Reduction
 
@@ -145,11 +145,21 @@ class Solution:
 
     def on_columns(self, columns: Sequence[int]) -> tuple[int, float]:
         """The rank of some of the columns, and how much more they leave unexplained than all do."""
+        width = self.upper.shape[1]
+        if self.rank == width and 2 * len(columns) > width:
+            return len(columns), self._lost_without(np.setdiff1d(np.arange(width), columns, assume_unique=True))
         is_kept = np.isin(columns, self.kept)
         inner = self.refitted(
             self.upper[:, np.array(columns, np.intp)[np.argsort(~is_kept, kind="stable")]], int(is_kept.sum())
         )
         return inner.rank, inner.rss
+
+    def _lost_without(self, columns: Integers) -> float:
+        """The columns of inverse(R)' are each orthogonal to all of R's but one, so they span what the others miss."""
+        units = np.arange(self.rank)[:, None] == columns
+        directions = back_solve(self.upper, units.astype(np.float64), transposed=True)
+        rotated = triangle(np.column_stack([directions, self.effects[:, 0]]), overwrite=True)
+        return sum_of_squares(rotated[: len(columns), -1])
 
     def added(self, first: Sequence[int], then: Sequence[int]) -> tuple[int, float]:
         """The degrees of freedom and the sum of squares that the columns `then` add to the columns `first`."""

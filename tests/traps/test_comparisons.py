@@ -1,8 +1,11 @@
 """Models are compared only where the comparison means something."""
 
+import tracemalloc
+
 import numpy as np
+import pandas as pd
 import pytest
-from traps.entry_points import assert_close, sample
+from traps.entry_points import assert_close, refusal, sample
 
 import wilkinson as wk
 
@@ -93,3 +96,28 @@ def test_models_whose_contrasts_span_other_spaces_are_not_nested():
     )
     with pytest.raises(wk.ModelError, match="not nested"):
         wk.anova(small, large)
+
+
+@pytest.mark.parametrize(
+    ("formula", "scope", "direction"),
+    [
+        ("y ~ 1", "~ .", "forward"),
+        ("y ~ 1", "~ .", None),
+        ("y ~ x", None, "forward"),
+        ("y ~ x", {"lower": "~ x"}, None),
+    ],
+)
+def test_a_search_that_could_try_nothing_is_refused(formula, scope, direction):
+    with refusal("no term to add or drop"):
+        wk.step(wk.lm(formula, sample(60)), scope, direction)
+
+
+def test_tests_of_terms_beside_a_wide_factor_take_no_more_memory_than_a_few_copies_of_the_fit():
+    data = sample(6000).assign(g=pd.Categorical(np.arange(6000) % 1500))
+    fit, summed = (wk.lm("y ~ a * x + g", data.assign(a=data.a[::-1].to_numpy()), contrasts=c) for c in (None, "sum"))
+    tracemalloc.start()
+    table = wk.anova(fit, type=3).to_pandas()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3 * 8 * 1500**2
+    assert_close(table["Sum Sq"][1:-1], wk.drop1(summed, summed.design.terms).to_pandas()["Sum of Sq"][1:], 1e-7)
