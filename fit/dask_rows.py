@@ -9,6 +9,7 @@ from types import FrameType
 from typing import Any, TypeVar
 
 import pandas as pd
+from dask.tokenize import tokenize
 
 from ..formula.formula import Formula
 from ..formula.terms import Variable
@@ -17,7 +18,7 @@ from ..modelframe.blueprint import Blueprint
 from ..modelframe.partitions import Partitions, prototype
 from ..modelframe.passes import Recipe, learn_in_passes
 from ..modelframe.request import Options, Request
-from ..modelframe.scope import Scope
+from ..modelframe.scope import Scope, changed_since_fit
 from .rows import DaskSource, Layout, Part, Rows, Source, of_same_kind
 
 Result = TypeVar("Result")
@@ -25,8 +26,9 @@ Result = TypeVar("Result")
 
 def compile_partitions(formula: Formula, source: DaskSource, options: Options) -> tuple[Request, Blueprint, Rows]:
     request = Request.of(formula, Scope.of(prototype(source.frame), source.env), options)
-    blueprint, recipe = learn_in_passes(request, source.frame, source.env)
-    return request, blueprint, RowsInPartitions(source.frame.copy(), _Reader(recipe, blueprint))
+    frame = source.earlier.frame_for(request.expressions) if source.earlier else source.frame.copy()
+    blueprint, recipe = learn_in_passes(request, frame, source.env)
+    return request, blueprint, RowsInPartitions(frame, source.frame, _Reader(recipe, blueprint))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -44,14 +46,33 @@ class _Reader:
 @dataclass(frozen=True, eq=False)
 class RowsInPartitions:
     frame: Any
+    current: Any
+    """The user's own object, to which columns may have been assigned since."""
     read: _Reader
     also: tuple[Variable, ...] = ()
     in_parts = True
     most_rows = math.inf
 
     @property
+    def _expressions(self) -> tuple[Variable, ...]:
+        return (*self.read.recipe.request.expressions, *self.also)
+
+    @property
     def _partitions(self) -> Partitions:
-        return Partitions.of(self.frame, (*self.read.recipe.request.expressions, *self.also))
+        return Partitions.of(self.frame, self._expressions)
+
+    def _is_read_alike_from(self, frame: Any) -> bool:
+        """Whether `frame` computes our columns just as our own frame does."""
+        ours = self._partitions.frame
+        return set(ours.columns) <= set(frame.columns) and _recipe_of(frame[list(ours.columns)]) == _recipe_of(ours)
+
+    def frame_for(self, variables: Sequence[Variable]) -> Any:
+        """A column that the fit did not use is read as it is now, provided that those which it used are unchanged."""
+        if not set(Partitions.of(self.current, variables).frame.columns) - set(self._partitions.frame.columns):
+            return self.frame
+        if not self._is_read_alike_from(self.current):
+            raise changed_since_fit("a column of the model")
+        return self.current.copy()
 
     def reduce(self, work: Callable[[Part], Result], merge: Callable[[Result, Result], Result]) -> Result:
         read = self.read
@@ -62,6 +83,11 @@ class RowsInPartitions:
     ) -> Result:
         other = of_same_kind(self, other)
         ours, theirs = self.read, other.read
+        # Dask does not keep the order of rows after a shuffle, so two readings of one frame could not be paired.
+        for first, second in ((self, other), (other, self)):
+            if second._is_read_alike_from(first.frame):
+                both = Partitions.of(first.frame, (*self._expressions, *other._expressions))
+                return both.reduce(lambda partition: work(ours(partition), theirs(partition)), merge)
         return self._partitions.reduce(lambda one, two: work(ours(one), theirs(two)), merge, other._partitions)
 
     def tabulate(self, work: Callable[[Part], Floats], layout: Layout) -> Any:
@@ -72,7 +98,12 @@ class RowsInPartitions:
         return replace(self, read=replace(self.read, blueprint=blueprint))
 
     def also_reading(self, variables: Sequence[Variable]) -> Rows:
-        return replace(self, also=tuple(variables))
+        return replace(self, frame=self.frame_for(variables), also=tuple(variables))
 
     def source(self, caller: FrameType, env: Mapping[str, Any]) -> Source:
-        return DaskSource(self.frame, {**self.read.recipe.env, **env})
+        return DaskSource(self.current, {**self.read.recipe.env, **env}, self)
+
+
+def _recipe_of(frame: Any) -> str:
+    """Equal for two frames that are computed in the same way."""
+    return tokenize(frame.simplify())

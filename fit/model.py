@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import FormulaError, ModelError, WilkinsonError, require_choice
 from ..formula.formula import Formula
+from ..formula.terms import Variable
 from ..modelframe.blueprint import Blueprint
 from ..modelframe.build import compile_request
 from ..modelframe.design import ModelMatrix
 from ..modelframe.parallel import Crew
-from ..modelframe.request import Contrasts, NaAction, Options, Request, RowOption, remembered
+from ..modelframe.request import Contrasts, NaAction, Options, Request, RowOption, as_option, remembered
 from ..modelframe.saving import from_json, to_json
 from .backends.table import find_backend
 from .estimation import estimate
@@ -150,7 +151,9 @@ def _compiled(formula: Formula, source: Source, options: Options) -> tuple[Reque
     request = Request.of(formula, source, options)
     blueprint, sample = compile_request(request, source)
     source.release_caller()
-    part = Part.of(blueprint, sample, pads=options.na_action == "exclude")
+    expressions = [one for one in map(as_option, options[:3]) if isinstance(one, Variable)]
+    pads, fitted = options.na_action == "exclude", (*request.terms.variables, *expressions)
+    part = Part(sample, blueprint.frame(sample), pads, fitted=fitted)
     return request.holding(sample.options), blueprint, RowsInMemory(part)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..errors import ModelError, WilkinsonError, listing, require_choice, warn
 from ..formula.formula import Formula, terms_of
+from ..grammar.tree import Member, walk
 from ..modelframe.predictors import find_variable
 from ..modelframe.request import Contrasts, Options, remembered
 from ..modelframe.scope import checked_env
@@ -41,11 +42,13 @@ def refit(fit: Fit, formula: Formula, caller: FrameType, changes: Mapping[str, A
         require_choice("an option of update", name, (*Options._fields, "data", "backend", "tol", "env"))
     old, contrasts = origin.request.selection, _still_wanted(origin.request.contrasts, formula)
     options = Options(old.weights, old.subset, old.offset, contrasts, old.na_action)
-    source = origin.rows.source(caller, checked_env(changes.get("env")))
-    if "data" in changes:
+    source = origin.rows.source(caller, env := checked_env(changes.get("env")))
+    nodes = (node for variable in fit.blueprint.model.variables for node in walk(variable.node))
+    if "data" in changes or any(isinstance(node, Member) and node.table in env for node in nodes):
         for name in ("weights", "subset", "offset"):
             if remembered(getattr(old, name)) is True and name not in changes:
                 raise WilkinsonError(f"{name} was an array for the old data; pass {name}= for the new data too")
+    if "data" in changes:
         source = source_of(changes["data"], source.env, caller)
     options = options._replace(**{name: changes[name] for name in Options._fields if name in changes})
     backend, tol = changes.get("backend", origin.backend), changes.get("tol", fit.solution.tol)

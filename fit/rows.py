@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import FrameType
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from ..errors import DataError, ModelError
 from ..formula.terms import Variable
+from ..grammar.tree import Node, quoted_name, walk
 from ..modelframe.arrays import Floats
 from ..modelframe.blueprint import Blueprint
 from ..modelframe.data.tables import is_dask
@@ -21,6 +22,9 @@ from ..modelframe.request import expression_for_dask
 from ..modelframe.sample import Sample, evaluate_option
 from ..modelframe.scope import Scope, checked_env
 from ..modelframe.values import Value, as_vector
+
+if TYPE_CHECKING:
+    from .dask_rows import RowsInPartitions
 
 Result = TypeVar("Result")
 Kind = TypeVar("Kind", bound="Rows")
@@ -52,12 +56,14 @@ class Part:
     pads: bool
     """Whether rows with missing values keep their place in results."""
     is_partition: bool = False
+    fitted: tuple[Variable, ...] = ()
+    """The variables and options whose columns the fit has copied."""
     memo: dict[str, Floats] = field(default_factory=dict)
     """Residuals and leverages, which most diagnostics start from."""
 
-    @classmethod
-    def of(cls, blueprint: Blueprint, sample: Sample, pads: bool) -> Part:
-        return cls(sample, blueprint.frame(sample), pads)
+    @property
+    def copied(self) -> list[Node]:
+        return [quoted_name(node) or node for variable in self.fitted for node in walk(variable.node)]
 
     @property
     def weights(self) -> Floats | None:
@@ -65,7 +71,7 @@ class Part:
 
     def column(self, option: Variable | Any, name: str) -> Value:
         """An option that is given after the fit, for all the rows of the data."""
-        evaluator = Evaluator(self.sample.scope.again(), Phase.PART if self.is_partition else Phase.WHOLE)
+        evaluator = Evaluator(self.sample.scope.again(self.copied), Phase.PART if self.is_partition else Phase.WHOLE)
         try:
             value = evaluate_option(evaluator, expression_for_dask(option, name) if self.is_partition else option, name)
         except DataError as error:
@@ -101,6 +107,8 @@ class Part:
 class DaskSource:
     frame: Any
     env: Mapping[str, Any]
+    earlier: RowsInPartitions | None = None
+    """For a refit, the rows of the old fit."""
 
 
 Source: TypeAlias = Scope | DaskSource
@@ -167,10 +175,12 @@ class RowsInMemory:
         return self.part.table(work(self.part), layout)
 
     def reading(self, blueprint: Blueprint) -> Rows:
-        return RowsInMemory(Part.of(blueprint, self.part.sample, self.part.pads))
+        sample, dropped = self.part.sample, self.part.sample.values.keys() - set(blueprint.model.variables)
+        fitted = tuple(variable for variable in self.part.fitted if variable not in dropped)
+        return RowsInMemory(Part(sample, blueprint.frame(sample), self.part.pads, fitted=fitted))
 
     def also_reading(self, variables: Sequence[Variable]) -> Rows:
         return self
 
     def source(self, caller: FrameType, env: Mapping[str, Any]) -> Source:
-        return self.part.sample.scope.again(caller, env)
+        return self.part.sample.scope.again(self.part.copied, caller, env)

@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import ModelError
 from ..formula.terms import Variable
 from ..modelframe.arrays import AnyArray
-from ..modelframe.values import Factor, Numeric, Value
+from ..modelframe.data.copies import is_same
 from .linalg import EPSILON
 from .rows import Part
 
@@ -31,14 +31,7 @@ def require_same_rows(first: Part, second: Part) -> None:
 def has_same_values(first: Part, second: Part, variables: Iterable[Variable]) -> bool:
     """In these variables and the offset, to the bit."""
     pairs = ((first.sample.values[variable], second.sample.values[variable]) for variable in variables)
-    return _identical(first.frame.offset, second.frame.offset) and all(_is_same(*pair) for pair in pairs)
-
-
-def _is_same(first: Value, second: Value) -> bool:
-    if isinstance(first, Numeric) or isinstance(second, Numeric):
-        return isinstance(first, Numeric) and isinstance(second, Numeric) and _identical(first.floats, second.floats)
-    levels = [value.levels if isinstance(value, Factor) else None for value in (first, second)]
-    return levels[0] == levels[1] and _identical(first.codes, second.codes)
+    return _identical(first.frame.offset, second.frame.offset) and all(is_same(*pair) for pair in pairs)
 
 
 def _identical(first: AnyArray | None, second: AnyArray | None) -> bool:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Iterable, Mapping
+from collections import ChainMap
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from types import FrameType
 from typing import Any, NamedTuple
@@ -13,12 +14,13 @@ import numpy as np
 import pandas as pd
 
 from ..errors import DataError, did_you_mean, listing
-from ..grammar.tree import Member, Name
+from ..grammar.deparse import deparse
+from ..grammar.tree import Member, Name, Node
 from .data.columns import read_column
-from .data.copies import all_owned, declares_numbers, owned
+from .data.copies import all_owned, declares_numbers, is_same, owned
 from .data.objects import MixedColumnError
 from .data.pairing import Pairing, row_labels
-from .data.tables import DataTable, as_table, detached, is_table
+from .data.tables import DataTable, as_table, is_table, unwrapped
 from .values import Logical, Numeric, RowError, Value
 
 _CONSTANTS: dict[str, Value] = {
@@ -46,10 +48,16 @@ class Found(NamedTuple):
     per_row: bool
 
 
-def checked_env(env: Mapping[str, Any] | None) -> dict[str, Any]:
+def checked_env(env: Mapping[str, Any] | None) -> Mapping[str, Any]:
     if not (env is None or isinstance(env, Mapping)):
         raise DataError(f"env must be a mapping from names to values, but its type is {type(env).__name__}")
-    return dict(env or {})
+    return {} if env is None else env
+
+
+def layered(new: Mapping[str, Any], old: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A view of both, so that what the user puts into the old one later shows."""
+    maps: list[Any] = [dict(new), *(old.maps if isinstance(old, ChainMap) else [old])]
+    return ChainMap(*maps) if new else old
 
 
 def _caller_data(frame: FrameType) -> dict[str, Any]:
@@ -77,26 +85,56 @@ class Scope:
     complete: frozenset[Value] = frozenset()
     """Copies that are known to have no missing or infinite entry."""
 
+    refusals: dict[Name | Member, MixedColumnError] = field(default_factory=dict)
+    """For columns that are held only as labels, why they are nothing else."""
+    unchecked: tuple[Name | Member, ...] = ()
+    """Columns that an earlier fit copied. No other can be paired with them until they are seen to be unchanged."""
+
     @classmethod
     def of(
         cls, data: Any, env: Mapping[str, Any] | None = None, caller: FrameType | None = None, copies: bool = False
     ) -> Scope:
-        env = detached(checked_env(env)) if copies and env else checked_env(env)
         if data is None and caller:
-            return cls(as_table({}), env, Pairing(None, None), copies, _caller_data(caller))
-        table = as_table(data, detach=copies)
-        return cls(table, env, Pairing(table.size, table.index), copies)
+            return cls(as_table({}), checked_env(env), Pairing(None, None), copies, _caller_data(caller))
+        table = as_table(data)
+        return cls(table, checked_env(env), Pairing(table.size, table.index), copies)
 
-    def again(self, caller: FrameType | None = None, env: Mapping[str, Any] | None = None) -> Scope:
-        """The same rows for another formula. What was read stays as it was read, unless `env` gives it anew."""
-        env = detached(env) if env else {}
-        variables = _caller_data(caller) if caller and self.caller is not None else None
-        held, settings = (
-            {node: found for node, found in known.items() if isinstance(node, Member) or node.text not in env}
-            for known in (self.held, self.settings)
-        )
-        env, pairing = {**self.env, **env}, replace(self.pairing)
-        return Scope(self.table, env, pairing, True, variables, held, settings, self.complete)
+    def again(
+        self, fitted: Collection[Node], caller: FrameType | None = None, env: Mapping[str, Any] | None = None
+    ) -> Scope:
+        """The same rows for another formula.
+
+        The `fitted` names stay as they were read, unless `env` gives them anew. Others are read as they are now.
+        """
+        table, env = as_table(self.table.source), env or {}
+        variables = self.caller if caller is None or self.caller is None else _caller_data(caller)
+        kept = [node for node in fitted if isinstance(node, Name | Member) and not _is_given(node, env, table)]
+        held, settings = ({node: known[node] for node in kept if node in known} for known in (self.held, self.settings))
+        refusals = {node: error for node, error in self.refusals.items() if node in held}
+        columns = tuple(node for node, found in held.items() if found.per_row)
+        is_replaced = not columns and any(found.per_row and node in fitted for node, found in self.held.items())
+        pairing = Pairing(table.size, table.index) if is_replaced else replace(self.pairing)
+        scope = Scope(table, layered(env, self.env), pairing, True, variables, complete=self.complete)
+        return replace(scope, held=held, settings=settings, refusals=refusals, unchecked=columns)
+
+    def _require_unchanged(self) -> None:
+        """Rows that were sorted or edited since the fit must not be paired with those that it copied."""
+        fitted, self.unchecked = self.unchecked, ()
+        if not fitted:
+            return
+        old, new = self.pairing.index, self.table.index
+        if old is not None and new is not None and not new.equals(old) and len(new) == len(old) and new.isin(old).all():
+            raise changed_since_fit("the order of the rows")
+        if self.table.size not in (None, self.pairing.size):
+            raise changed_since_fit("the number of rows")
+        now = Scope(self.table, self.env, replace(self.pairing), caller=self.caller)
+        for node in fitted:
+            try:
+                is_unchanged = is_same(self.held[node].value, now.find(node, False, as_labels=True).value)
+            except DataError:  # The variables of another function are out of sight, and that is no sign of a change.
+                is_unchanged = self.caller is not None and not now.has_constant(_root(node))
+            if not is_unchanged:
+                raise changed_since_fit(deparse(node))
 
     def release_caller(self) -> None:
         """A fit must not keep the caller's other variables alive, or pickle them."""
@@ -108,6 +146,8 @@ class Scope:
         table = self.table
         wanted = (name for name in names if name.text in table and name.text not in table.repeated)
         columns = {name: table[name.text] for name in wanted if name not in self.held}
+        if columns:
+            self._require_unchanged()
         numeric = {name: column for name, column in columns.items() if declares_numbers(column)}
         copies = all_owned([read_column(column) for column in numeric.values()])
         self.held.update((name, Found(value, True)) for name, (value, _) in zip(numeric, copies, strict=True))
@@ -118,17 +158,21 @@ class Scope:
         name = node.text if isinstance(node, Name) else node.column
         in_table = self.table.size is not None and isinstance(node, Name) and name in self.table
         as_setting &= not in_table
+        if node in self.refusals and not as_labels:
+            raise self.refusals[node]
         if found := (self.settings if as_setting else self.held).get(node):
             return found
         column = self._member(node) if isinstance(node, Member) else self._named(name)
         if as_setting:
             return self.settings.setdefault(node, Found(_setting(column), False))
+        if self.unchecked and not np.isscalar(column):
+            self._require_unchanged()
         try:
-            value = self._read(column if in_table else self.pairing.align(column, repr(name)))
+            value = self._read(column if in_table else self.pairing.align(unwrapped(column), repr(name)))
         except MixedColumnError as error:
-            if as_labels:
-                return Found(error.labels, True)
-            raise
+            if not as_labels:
+                raise
+            value, self.refusals[node] = owned(error.labels), error.with_traceback(None)
         if value.shape and self.pairing.size is None:
             self.pairing.size = value.shape[0]
         found = self.held[node] = Found(value, value.shape[:1] == (self.pairing.size,))
@@ -159,7 +203,7 @@ class Scope:
     def paired(self, column: Any, option: str) -> Value:
         """An array that was given beside the data, as `weights=` may be."""
         try:
-            value = self._read(self.pairing.align(column, option))
+            value = self._read(self.pairing.align(unwrapped(column), option))
         except RowError as error:
             raise DataError(f"{option}: {error} (entry {error.position})") from None
         if not value.shape:
@@ -191,6 +235,21 @@ class Scope:
             raise _unknown(node.column, list(table))
         column = table[node.column]
         return column if table.index is None else pd.Series(column, table.index, copy=False)
+
+
+def _root(node: Name | Member) -> str:
+    return node.text if isinstance(node, Name) else node.table
+
+
+def _is_given(node: Name | Member, env: Mapping[str, Any], table: DataTable) -> bool:
+    return _root(node) in env and _root(node) not in table
+
+
+def changed_since_fit(what: str) -> DataError:
+    return DataError(
+        f"{what} has changed since the model was fitted, so no further column can be paired with its rows; "
+        "fit it again, as with update(fit, data=...)"
+    )
 
 
 def _setting(given: Any) -> Value:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..arrays import aligned_columns
 from ..parallel import STREAMED, map_threads, serial_blas
-from ..values import Factor, Logical, Numeric, Value, is_suspect
+from ..values import Factor, Logical, Numeric, Value, as_factor, is_suspect, recode
 
 
 def declares_numbers(column: Any) -> bool:
@@ -51,6 +51,20 @@ def all_owned(values: list[Value]) -> list[tuple[Value, bool]]:
 
     with serial_blas():
         return map_threads(checked_copy, range(len(values)), STREAMED * sum(one.shape[0] for one in values))
+
+
+def is_same(first: Value, second: Value) -> bool:
+    """Row for row, however they are stored."""
+    if first is second or first.shape != second.shape:
+        return first is second
+    if isinstance(first, Numeric) and isinstance(second, Numeric):
+        pairs = zip(first.columns, second.columns, strict=True)
+        return all(np.array_equal(*pair) or np.array_equal(*pair, equal_nan=True) for pair in pairs)
+    if isinstance(first, Numeric) or isinstance(second, Numeric):
+        return False
+    ours, theirs = as_factor(first), as_factor(second)
+    places = {level: at for at, level in enumerate(ours.levels)}
+    return np.array_equal(ours.codes, recode(theirs.codes, [places.get(level, len(places)) for level in theirs.levels]))
 
 
 def to_pandas(value: Logical | Factor) -> Any:

@@ -146,26 +146,6 @@ def test_a_request_that_would_be_misread_is_refused(near, action, cause):
         action(wk.lm("y ~ x + g", near))
 
 
-@pytest.mark.parametrize("as_mapping", [False, True])
-def test_editing_a_column_that_the_fit_has_not_yet_read_changes_nothing(near, as_mapping):
-    want = wk.lm("y ~ x + z", near).coefficients
-    data = {name: near[name].to_numpy(copy=True) for name in "yxz"} if as_mapping else near
-    fit = wk.lm("y ~ x", data)
-    if as_mapping:
-        data["z"][:5] = 0
-    else:
-        data.loc[:4, "z"] = 0
-    assert_allclose(wk.update(fit, ". ~ . + z").coefficients, want)
-
-
-def test_editing_an_unread_extension_array_or_env_column_changes_nothing(near):
-    want = wk.lm("y ~ x + z + g", near).coefficients
-    data, env = {"y": near.y, "x": near.x, "g": pd.Categorical(near.g)}, {"z": near.z.to_numpy(copy=True)}
-    fit = wk.lm("y ~ x", data, env=env)
-    data["g"][:9], env["z"][:9] = data["g"][0], 0
-    assert_allclose(wk.update(fit, ". ~ . + z + g").coefficients, want)
-
-
 @pytest.mark.parametrize(
     "test",
     [
@@ -213,6 +193,7 @@ def test_a_cluster_among_the_callers_variables_is_asked_for_as_an_array(near):
     assert_allclose(wk.vcov(fit, cluster=firm), wk.vcov(wk.lm("y ~ x", {"y": y, "x": x}), cluster=firm))
 
 
+@pytest.mark.filterwarnings("ignore:a robust variance is zero")
 def test_a_standard_error_of_zero_has_no_correlations():
     fit = wk.lm("y ~ 0 + g", {"y": [0, 0, 1, 2], "g": list("aabb")})
     assert np.isnan(fit.summary(correlation=True, vcov="HC0").correlation.loc["ga"]).all()
