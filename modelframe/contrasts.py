@@ -125,7 +125,27 @@ def contrast_from(spec: ContrastSpec, levels: tuple[str, ...]) -> Contrast:
         numbers = np.array(matrix, dtype=np.float64)
     except (TypeError, ValueError):
         raise DataError("a contrast is a name such as 'contr.sum', a matrix of numbers, or a function") from None
-    return Contrast.of(rows_by_label(numbers, labels, levels), suffixes)
+    contrast = Contrast.of(rows_by_label(numbers, labels, levels), suffixes)
+    # As in R, only a matrix that is given as one says how many columns are wanted.
+    is_short = (numbers.ndim == 1 or callable(spec)) and numbers.size < len(levels) * (len(levels) - 1)
+    return resized(contrast, levels, len(levels) - 1) if is_short else contrast
+
+
+def resized(contrast: Contrast, levels: tuple[str, ...], width: int) -> Contrast:
+    """The first `width` columns. Too few are made up to a full set, orthogonal to those given."""
+    if not 1 <= width < len(levels):
+        raise DataError(f"a factor with {len(levels)} levels has from 1 to {len(levels) - 1} contrasts")
+    coding = contrast.coding(levels)
+    given = len(coding.suffixes)
+    if given >= width:
+        return Contrast.of(coding.matrix[:, :width], coding.suffixes[:width])
+    require_memory(4 * len(levels) ** 2, f"a full set of contrasts for {len(levels):,} levels")
+    spanned = np.column_stack([np.ones(len(levels)), coding.matrix])
+    if np.linalg.matrix_rank(spanned) <= given:
+        raise DataError("the contrast matrix is singular")
+    complete: Floats = np.linalg.qr(spanned, mode="complete").Q
+    suffixes = contrast.suffixes and (*contrast.suffixes, *[""] * (width - given))
+    return Contrast.of(np.hstack([coding.matrix, complete[:, given + 1 : width + 1]]), suffixes)
 
 
 def rows_by_label(matrix: Floats, labels: Sequence[str] | None, levels: Sequence[str]) -> Floats:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import compress
@@ -12,11 +11,10 @@ import numpy as np
 
 from ..errors import listing
 from .arrays import Integers, Mask
+from .labels import agreed_order, positions, respellings, sorted_labels
 from .values import Factor, Order, RowError, recode
 
 _GLANCE = 2**14
-_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[-+][0-9][0-9])?")
-_NUMERAL = re.compile(r"\s*[-+]?[$€£]?(\d[\d.,' ]*|[.,]\d+)([eE][-+]?\d+)?\s*%?\s*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,31 +24,37 @@ class LevelCensus:
     labels: tuple[str, ...]
     used: frozenset[str]
     order: Order
+    rankings: tuple[tuple[str, ...], ...] = ()
+    """Of an ordered factor, each order that some partition declares."""
 
     @classmethod
     def of(cls, factor: Factor, rows: Integers | None = None) -> LevelCensus:
         present = codes_present(factor.codes.reshape(-1), rows, len(factor.levels))
         used = frozenset(compress(factor.levels, present.tolist()))
-        return cls(factor.levels, used, factor.order)
+        is_ranked = factor.ordered and factor.order in ("declared", "used")
+        return cls(factor.levels, used, factor.order, (factor.levels,) if is_ranked else ())
 
     def merge(self, other: LevelCensus) -> LevelCensus:
-        # One partition may hold integers where another holds floats, which R spells as 1e+05 and not 100000.
-        both = self.labels + other.labels
-        floats = {_value(label): label for label in both if "e+" in label and _value(label) is not None}
-        spelling = {
-            label: floats.get(_value(label), label) if floats and self.order == "number" else label for label in both
-        }
-        used = frozenset(spelling[label] for label in self.used | other.used)
-        return LevelCensus(tuple(dict.fromkeys(spelling.values())), used, self.order if self.labels else other.order)
+        spelling = respellings(self.labels + other.labels)
+
+        def spelled(labels: Iterable[str]) -> tuple[str, ...]:
+            return tuple(dict.fromkeys(spelling.get(label, label) for label in labels))
+
+        labels, used = spelled(self.labels + other.labels), frozenset(spelled(self.used | other.used))
+        rankings = tuple(dict.fromkeys(map(spelled, self.rankings + other.rankings)))
+        return type(self)(labels, used, self.order if self.labels else other.order, rankings)
 
     def finish(self) -> list[str]:
-        return list(self.labels if self.order == "declared" else self.in_use())
+        return list(self._declared() if self.order == "declared" else self.in_use())
 
     def in_use(self) -> tuple[str, ...]:
-        labels = [label for label in self.labels if label in self.used]
-        if self.order in ("text", "number"):
-            labels.sort(key=Decimal if self.order == "number" else None)
-        return tuple(labels)
+        labels = [label for label in self._declared() if label in self.used]
+        if self.order == "number":
+            labels.sort(key=Decimal)
+        return tuple(sorted_labels(labels) if self.order == "text" else labels)
+
+    def _declared(self) -> tuple[str, ...]:
+        return agreed_order(self.rankings) if len(self.rankings) > 1 else self.labels
 
 
 def codes_present(codes: Integers, rows: Integers | None, count: int) -> Mask:
@@ -68,23 +72,6 @@ def codes_present(codes: Integers, rows: Integers | None, count: int) -> Mask:
         seen[fresh.astype(np.intp)] = True
         start, step = start + step, 4 * _GLANCE
     return seen[:count]
-
-
-def positions(labels: Sequence[str], levels: Sequence[str]) -> list[int]:
-    """Where each label stands among `levels`, or -1. Numbers match by value: 1e+05 is 100000."""
-    numbers = {level: number for number, level in enumerate(levels)}
-    found = [numbers.get(label, -1) for label in labels]
-    if -1 in found:
-        taken = set(found)
-        values = {_value(level): number for level, number in numbers.items() if number not in taken}
-        values.pop(None, None)
-        found = [values.get(_value(label), -1) if at < 0 else at for label, at in zip(labels, found, strict=True)]
-    return found
-
-
-def _value(label: str) -> Decimal | None:
-    """The number, if this is how a number is usually written. '01' is a code and not the number 1."""
-    return Decimal(label) if _NUMBER.fullmatch(label) else None
 
 
 def codes_among(factor: Factor, levels: Sequence[str]) -> Integers:
@@ -111,13 +98,3 @@ def known_codes(factor: Factor, levels: Sequence[str]) -> Integers:
         label = factor.levels[factor.codes.flat[row]]
         raise RowError(f"the level {label!r} was never seen; the known levels are {listing(levels)}", row)
     return codes
-
-
-def misread_number(levels: Sequence[str], rows: int) -> str | None:
-    """A cell to show, if text with these levels looks like numbers that were read as text."""
-    if len(levels) <= 20 and (len(levels) < 6 or 2 * len(levels) <= rows):
-        return None
-    others = [level for level in levels if not _NUMERAL.fullmatch(level)]
-    if len(others) > len(levels) / 5:
-        return None
-    return next(iter(others or [level for level in levels if _value(level) is None] or levels))

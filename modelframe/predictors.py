@@ -9,8 +9,9 @@ from typing import TypeAlias
 
 from ..errors import DataError, FormulaError, WilkinsonError, did_you_mean, listing, warn
 from ..formula.terms import Variable
+from ..grammar.tree import Call, quoted_name
 from .contrasts import POLYNOMIAL, TREATMENT, Coding, Contrast, ContrastSpec, contrast_from, indicators
-from .levels import misread_number
+from .disguises import misread_number
 from .request import Contrasts, variable_from
 from .sample import Survey
 from .values import TRUTH_LEVELS, Factor, Logical, Numeric, Value
@@ -55,12 +56,18 @@ def learn_predictors(
 
 
 def learn_levels(variable: Variable, value: Factor, survey: Survey) -> tuple[str, ...]:
-    levels = survey.levels[variable].in_use()
-    if value.is_text and (cell := misread_number(levels, survey.kept)) is not None:
+    label, node = variable.label, variable.node
+    try:
+        levels = survey.levels[variable].in_use()
+    except DataError as error:
+        raise DataError(node.span.point(f"{label}: {error}")) from None
+    is_bare = value.is_text or not isinstance(node, Call) or quoted_name(node)
+    if is_bare and (cell := misread_number(levels, survey.kept, not value.is_text)) is not None:
+        kind, text = ("text", label) if value.is_text else ("a factor", f"as.character({label})")
         raise DataError(
-            variable.node.span.point(
-                f"{variable.label} is text, but its values look like numbers (one is {cell!r}); mend the column or "
-                f"write as.numeric({variable.label}), or factor({variable.label}) if they are codes"
+            node.span.point(
+                f"{label} is {kind}, but its values look like numbers (one is {cell!r}); mend the column or "
+                f"write as.numeric({text}), or factor({label}) if they are codes"
             )
         )
     return levels

@@ -22,7 +22,7 @@ from .levels import LevelCensus
 from .parallel import BLOCK_ROWS, STREAMED, map_threads, serial_blas
 from .request import Selection
 from .scope import Scope
-from .values import Factor, Logical, Numeric, Value, as_vector, is_suspect, kind_of
+from .values import Factor, Logical, Numeric, Value, as_vector, is_calendar, is_suspect, kind_of
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -94,6 +94,7 @@ def _copy_ahead(scope: Scope, variables: Sequence[Variable]) -> None:
 
 
 def _sample_of(scope: Scope, values: dict[Variable, Value], options: dict[str, Value], selection: Selection) -> Sample:
+    _require_plain_numbers(values)
     size, chosen = _size(scope), _chosen(options.get("subset"))
     suspects = _suspects(values, options, size, scope.complete)
     gaps = {label: missing for label, value in suspects if (missing := value.missing).any()}
@@ -107,6 +108,15 @@ def _sample_of(scope: Scope, values: dict[Variable, Value], options: dict[str, V
     offset, positions = _total_offset(values, options, selection), None if kept is None else np.flatnonzero(kept)
     keeps_gaps = bool(gaps) and selection.na_action == "pass"
     return Sample(scope, values, options, weights, offset, size, positions, chosen, gaps, keeps_gaps)
+
+
+def _require_plain_numbers(values: dict[Variable, Value]) -> None:
+    for variable, value in values.items():
+        if isinstance(value, Numeric) and value.unit and is_calendar(value.unit):
+            label = variable.label
+            kind, count = ("times of day", "seconds") if value.unit == "time" else ("periods", "periods")
+            message = f"{label} holds {kind}; write factor({label}) for groups, or as.numeric({label}) to count {count}"
+            raise DataError(variable.node.span.point(message))
 
 
 def _suspects(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,8 +14,10 @@ from ..errors import WilkinsonError, listing
 from ..formula.terms import Terms, Variable
 from ..grammar.tree import Call
 from .blueprint import Blueprint
+from .clocks import Clock, zone_of
 from .contrasts import Contrast
 from .functions.custom import is_function
+from .labels import Numeral
 from .learning import Column, Learned
 from .predictors import Classifier, Covariate, Predictor
 from .request import variable_from
@@ -127,6 +129,12 @@ def blueprint_record(blueprint: Blueprint, also: tuple[Variable, ...] = ()) -> R
         states=ordered(**{key: list(states) for key, states in learned.states.items()}),
         functions=sorted(called & set(learned.functions)),
         row_dependent=sorted(learned.row_dependent),
+        **_if_any(
+            zones={key: zone for key, column in learned.columns.items() if (zone := zone_of(column.kind))},
+            numerals={
+                key: [*map(_numerals, states)] for key, states in learned.states.items() if any(map(_numerals, states))
+            },
+        ),
     )
 
 
@@ -138,10 +146,14 @@ def blueprint_from_record(record: Record, env: Mapping[str, Any]) -> Blueprint:
     terms = tuple(tuple(variables[number] for number in term) for term in record["terms"])
     response = record["response"] and variable_from(record["response"])
     model = Terms(response, terms, bool(record["intercept"]), tuple(map(variable_from, record["offsets"])), variables)
+    zones, numerals = record.get("zones", {}), record.get("numerals", {})
     learned = Learned(
-        {key: Column(*column) for key, column in record["columns"].items()},
+        {key: Column(name, _zoned(kind, zones.get(key))) for key, (name, kind) in record["columns"].items()},
         {key: _value_from(value) for key, value in record["constants"].items()},
-        {key: tuple(states) for key, states in record["states"].items()},
+        {
+            key: tuple(map(_marked, states, numerals[key]) if key in numerals else states)
+            for key, states in record["states"].items()
+        },
         {name: env[name] for name in record["functions"]},
         frozenset(record["row_dependent"]),
     )
@@ -149,6 +161,31 @@ def blueprint_from_record(record: Record, env: Mapping[str, Any]) -> Blueprint:
     blueprint = Blueprint(model, predictors, learned, names, record["response_levels"], offset)
     _ = blueprint.plan  # Parts that do not fit together fail here, and not in some later call.
     return blueprint
+
+
+def _if_any(**fields: Any) -> Record:
+    """Keys that a file need not have."""
+    return {key: value for key, value in fields.items() if value}
+
+
+def _numerals(labels: Any) -> list[int]:
+    """Which labels were stored as numbers. A state that is no list of labels has none."""
+    return (
+        [at for at, label in enumerate(labels) if isinstance(label, Numeral)]
+        if isinstance(labels, list | tuple)
+        else []
+    )
+
+
+def _marked(labels: Any, numerals: Sequence[int] | None) -> Any:
+    if not numerals:
+        return labels
+    places = set(numerals)
+    return type(labels)(Numeral(label) if at in places else label for at, label in enumerate(labels))
+
+
+def _zoned(unit: Any, zone: str | None) -> Any:
+    return Clock.of(zone) if zone else unit
 
 
 def option_record(option: Variable | bool) -> str | bool:
@@ -164,7 +201,8 @@ def _predictor_record(variable: Variable, predictor: Predictor) -> Record:
         return ordered(text=variable.text, suffixes=list(predictor.suffixes))
     contrast = predictor.contrast
     saved = contrast.name if contrast.matrix is None else [np.array(contrast.matrix), contrast.suffixes]
-    return ordered(text=variable.text, levels=list(predictor.levels), contrast=saved)
+    marks = _if_any(numerals=_numerals(predictor.levels))
+    return ordered(text=variable.text, levels=list(predictor.levels), contrast=saved, **marks)
 
 
 def _predictor_from(record: Record) -> tuple[Variable, Predictor]:
@@ -173,22 +211,27 @@ def _predictor_from(record: Record) -> tuple[Variable, Predictor]:
         return variable, Covariate(tuple(record["suffixes"]))
     saved = record["contrast"]
     contrast = Contrast.named(saved) if isinstance(saved, str) else Contrast.of(*saved)
-    return variable, Classifier(tuple(record["levels"]), contrast)
+    return variable, Classifier(tuple(_marked(record["levels"], record.get("numerals"))), contrast)
 
 
 def _value_record(value: Value) -> Record:
     match value:
         case Numeric():
-            labels = {"labels": value.labels} if value.labels else {}
-            return ordered(numbers=value.stored, gaps=value.gaps, names=value.names, unit=value.unit, **labels)
+            extras = _if_any(labels=value.labels, zone=zone_of(value.unit))
+            return ordered(numbers=value.stored, gaps=value.gaps, names=value.names, unit=value.unit, **extras)
         case Logical():
             return ordered(truths=value.codes)
-    return ordered(codes=value.codes, levels=value.levels, order=value.order, text=value.is_text, ordered=value.ordered)
+    marks = _if_any(numerals=_numerals(value.levels))
+    return ordered(
+        codes=value.codes, levels=value.levels, order=value.order, text=value.is_text, ordered=value.ordered, **marks
+    )
 
 
 def _value_from(record: Record) -> Value:
     if "numbers" in record:
-        return Numeric(record["numbers"], record["gaps"], record["names"], record["unit"], record.get("labels"))
+        unit = _zoned(record["unit"], record.get("zone"))
+        return Numeric(record["numbers"], record["gaps"], record["names"], unit, record.get("labels"))
     if "truths" in record:
         return Logical(record["truths"].astype(np.int8))
-    return Factor(record["codes"], record["levels"], record["order"], record["text"], record["ordered"])
+    levels = _marked(record["levels"], record.get("numerals"))
+    return Factor(record["codes"], levels, record["order"], record["text"], record["ordered"])

@@ -5,7 +5,6 @@ A single constant has no axes, so that it broadcasts; anything else has one entr
 
 from __future__ import annotations
 
-import datetime
 import math
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
@@ -16,10 +15,13 @@ import pandas as pd
 from ..errors import DataError
 from ..grammar.spelling import spell_number
 from .arrays import AnyArray, Floats, Integers, Mask, code_type, look_up
+from .clocks import moment_label
 from .contrasts import Contrast
+from .labels import Numeral
 
-Unit: TypeAlias = Literal["datetime", "date", "duration", "days"]
-"""Seconds and days since 1970; seconds and days from one moment to another."""
+Unit: TypeAlias = str
+"""Seconds or days since 1970: "datetime", which may be a `Clock`, or "date". From one moment to another: "duration"
+or "days". Seconds since midnight: "time". Periods since 1970: "period[M]" and the like."""
 Order: TypeAlias = Literal["declared", "used", "text", "number"]
 """How levels line up: as listed; as listed, less the unused; by code point; by value."""
 
@@ -171,6 +173,15 @@ def kind_of(value: Value) -> str:
     return "text" if value.is_text else "ordered" if value.ordered else "factor"
 
 
+def is_calendar(unit: Unit | None) -> bool:
+    """Periods and times of day, which are as often groups as points on a line."""
+    return unit is not None and unit.startswith(("period[", "time"))
+
+
+def frequency_of(unit: Unit) -> str:
+    return unit.removeprefix("period[").removesuffix("]")
+
+
 def as_numeric(value: Value) -> Numeric:
     match value:
         case Numeric():
@@ -207,7 +218,7 @@ def as_factor(value: Value) -> Factor:
     if value.gaps is not None:
         codes = np.where(value.gaps, -1, codes)
     labels: list[str | None] = [level_label(number, value.unit) for number in distinct]
-    order: Order = "text" if value.unit in ("date", "datetime") else "number"
+    order: Order = "text" if value.unit in ("date", "datetime") or is_calendar(value.unit) else "number"
     return Factor.from_labels(codes.reshape(value.shape), labels, order)
 
 
@@ -253,11 +264,13 @@ def _shortened(numbers: AnyArray, narrow: np.dtype[Any]) -> Floats:
 
 def level_label(number: float, unit: Unit | None = None) -> str:
     if unit in ("date", "datetime") and abs(number) < (2e10 if unit == "datetime" else 2e5):
-        seconds = number * SECONDS_A_DAY if unit == "date" else number
-        moment = datetime.datetime(1970, 1, 1) + datetime.timedelta(seconds=seconds)
-        return str(moment).removesuffix(" 00:00:00")
+        return moment_label(number * SECONDS_A_DAY if unit == "date" else number, unit)
+    if unit and is_calendar(unit) and math.isfinite(number):
+        if unit == "time":
+            return moment_label(number % SECONDS_A_DAY, None)[len("1970-01-01 ") :] or "00:00:00"
+        return str(pd.Period(ordinal=math.floor(number), freq=frequency_of(unit)))
     if isinstance(number, int):
-        return str(number)
+        return Numeral(number)
     text = spell_number(number)
     # Ids that arrive as floats, because one is missing, must not be merged by rounding.
-    return str(int(number)) if number.is_integer() and float(text) != number else text
+    return Numeral(int(number) if number.is_integer() and float(text) != number else text)

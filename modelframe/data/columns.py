@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from pandas.api.extensions import ExtensionArray
 
 from ...errors import DataError
 from ..arrays import AnyArray, Mask, code_type
+from ..clocks import zone_name
+from ..labels import agreed_order
 from ..values import (
     Factor,
     Logical,
@@ -20,11 +23,12 @@ from ..values import (
     as_numeric,
     matrix_of,
     picked,
+    recode,
     text_of,
 )
 from .objects import cell_label, from_objects
 from .text import factorize_arrow, factorize_fixed, listed
-from .times import from_times
+from .times import from_periods, from_times
 
 _PLAIN_ARROW = ("int", "uint", "float", "halffloat", "double", "bool", "string[", "large_string")
 
@@ -109,7 +113,9 @@ def _from_extension(column: Any) -> Value:
     if isinstance(dtype, np.dtype | pd.SparseDtype):
         return _from_numpy(np.asarray(column))
     if isinstance(dtype, pd.DatetimeTZDtype):
-        return from_times(column.tz_convert(None).to_numpy())
+        return from_times(column.tz_convert(None).to_numpy(), zone_name(dtype.tz))
+    if isinstance(dtype, pd.PeriodDtype):
+        return from_periods(column)
     if isinstance(dtype, pd.ArrowDtype) and not str(dtype).startswith(_PLAIN_ARROW):
         return _from_arrow(column.__arrow_array__())
     if dtype.kind in "iufb":
@@ -117,8 +123,8 @@ def _from_extension(column: Any) -> Value:
         if gaps.any():
             return _from_numpy(column.to_numpy(plain, na_value=plain.type(0)), gaps)
         return _from_numpy(column.to_numpy(plain))
-    if dtype.type is str:
-        if dtype.storage != "python":
+    if dtype.type in (str, pd.Interval):
+        if dtype.type is str and dtype.storage != "python":
             return Factor.from_labels(*factorize_arrow(column.__arrow_array__()), "text", is_text=True)
         value = from_objects(np.asarray(column))
         return value if isinstance(value, Factor) else Factor(np.full(len(column), -1, np.int8), (), "text", True)
@@ -135,26 +141,51 @@ def _from_arrow(column: Any) -> Value:
     if name.startswith("run_end_encoded"):
         return read_column(pyarrow.compute.call_function("run_end_decode", [column]))
     if name.startswith("dictionary"):
-        whole = column.combine_chunks()
-        labels = [None if pd.isna(label) is True else cell_label(label) for label in whole.dictionary.to_pylist()]
-        codes = whole.indices.cast("int64").fill_null(-1) if whole.indices.null_count else whole.indices
-        factor = Factor.from_labels(codes.to_numpy().astype(code_type(len(labels)), copy=False), labels, "declared")
-        return replace(factor, ordered=column.type.ordered)
-    series = column.to_pandas(date_as_object=False)
-    return from_times(series.to_numpy().astype("M8[D]")) if name.startswith("date") else read_column(series)
+        return _from_dictionaries(column)
+    if name.startswith("date"):
+        return from_times(column.to_numpy().astype("M8[D]"))
+    if name.startswith("timestamp"):
+        return from_times(column.to_numpy(), zone_name(column.type.tz))
+    return read_column(column.to_pandas())
+
+
+def _from_dictionaries(column: Any) -> Factor:
+    """Each chunk has its own. Arrow would join them in the order met, and only if they fit the type of the codes."""
+    parts: list[Factor] = []
+    dictionary, labels = None, []
+    for chunk in column.chunks:
+        if dictionary is None or not chunk.dictionary.equals(dictionary):
+            dictionary = chunk.dictionary
+            labels = [None if pd.isna(label) is True else cell_label(label) for label in dictionary.to_pylist()]
+        codes = chunk.indices.cast("int64").fill_null(-1) if chunk.indices.null_count else chunk.indices
+        parts.append(
+            Factor.from_labels(codes.to_numpy().astype(code_type(len(labels)), copy=False), labels, "declared")
+        )
+    ordered = column.type.ordered
+    if len(parts) == 1:
+        return replace(parts[0], ordered=ordered)
+    rankings = dict.fromkeys(part.levels for part in parts)
+    levels = agreed_order(rankings) if ordered else tuple(dict.fromkeys(chain.from_iterable(rankings)))
+    places = {level: at for at, level in enumerate(levels)}
+    pieces = [recode(part.codes, [places[level] for level in part.levels]) for part in parts]
+    joined = np.concatenate([np.empty(0, np.int8), *pieces], dtype=code_type(len(levels)))
+    return Factor(joined, levels, ordered=ordered)
 
 
 def _from_polars(column: Any) -> Value:
     import polars
 
-    from .from_polars import filled, polars_factor
+    from .from_polars import filled, polars_factor, require_recent
 
+    require_recent(polars.__version__)
     if isinstance(column, polars.DataFrame):
         return _bound([_from_polars(part) for part in column], tuple(column.columns))
     column = column.alias("")  # Polars would take some names for patterns.
     if factor := polars_factor(column):
         return factor
     dtype = column.dtype
+    if isinstance(dtype, polars.Datetime):
+        return from_times(column.to_numpy(), zone_name(dtype.time_zone))
     if dtype.is_integer() and str(dtype).endswith("128"):
         return read_column(column.to_list())
     if column.has_nulls() and dtype.is_float():  # Several times as fast as leaving the nulls to `to_numpy`.

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import polars as pl
 
+from ...errors import DataError
 from ..arrays import Integers, code_type
 from ..values import Factor
 from .text import Factorized, in_blocks
@@ -16,6 +19,13 @@ _GLANCE = 4096
 _FEW_CATEGORIES = 128
 _ROWS_A_CATEGORY = 128  # So many rows are hashed in the time that one category is looked up.
 _SIGNED = {np.int8: pl.Int8, np.int16: pl.Int16, np.int32: pl.Int32, np.int64: pl.Int64}
+
+
+@cache
+def require_recent(version: str) -> None:
+    """Categories were kept in another way before 1.32."""
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < (1, 32):
+        raise DataError(f"Polars 1.32 or later is needed, but this is {version}; upgrade it, or pass a pandas table")
 
 
 def polars_factor(column: pl.Series) -> Factor | None:

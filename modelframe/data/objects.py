@@ -16,6 +16,7 @@ from pandas.api.types import infer_dtype
 
 from ...errors import DataError
 from ..arrays import AnyArray, Integers, Mask
+from ..labels import IntervalLabel, Numeral
 from ..values import (
     TRUTH_LEVELS,
     Factor,
@@ -27,7 +28,7 @@ from ..values import (
     level_label,
 )
 from .text import factorize_objects
-from .times import from_times
+from .times import from_datetimes, from_periods, from_times, seconds_since_midnight
 
 
 class MixedColumnError(RowError):
@@ -53,9 +54,16 @@ def from_objects(objects: AnyArray) -> Value:
         return _integers(np.where(gaps, 0, objects), gaps)
     if kinds <= {"logical", "integer", "real"}:
         return Numeric(_floats(np.where(gaps, np.nan, objects)))
+    if kinds == {"date"}:
+        return from_times(np.where(gaps, np.array(None), objects).astype("M8[D]"))
     if kinds <= {"date", "datetime"}:
-        times = pd.to_datetime(objects, utc=True).tz_convert(None).to_numpy()
-        return from_times(times.astype("M8[D]") if kinds == {"date"} else times)
+        return from_datetimes(objects, gaps)
+    if kinds == {"time of day"}:
+        seconds = np.full(len(objects), np.nan)
+        seconds[~gaps] = [*map(seconds_since_midnight, objects[~gaps])]
+        return Numeric(seconds, unit="time")
+    if kinds == {"period"} and len({cell.freqstr for cell in objects[~gaps]}) == 1:
+        return from_periods(pd.PeriodIndex(np.where(gaps, np.array(None), objects)).array)
     if kinds == {"duration"}:
         return from_times(pd.to_timedelta(objects).to_numpy())
     return _from_labels(objects, gaps, kinds)
@@ -69,14 +77,16 @@ def _from_labels(objects: AnyArray, gaps: Mask, kinds: set[str]) -> Factor:
         row = first("other")
         raise RowError(f"a value of type {type(objects[row]).__name__} cannot be used in a model", row)
     labels = [None if gap else cell_label(cell) for cell, gap in zip(objects, gaps.tolist(), strict=True)]
+    if kinds != {"text"}:  # Among text, a number counts as the text that it is shown as.
+        labels = [label and str(label) for label in labels]
     codes: Integers = np.arange(len(labels))
     factor = Factor.from_labels(codes, labels, "text", is_text=True)
     if kinds == {"text"}:
         return factor
     row = first("text" if "text" in kinds else min(kinds))
+    mixed = " and ".join(sorted(kinds)) if len(kinds) > 1 else "kinds of period"
     error = MixedColumnError(
-        f"it mixes {' and '.join(sorted(kinds))} values, such as {objects[row]!r}; "
-        "mend them, or write as.numeric() or factor()",
+        f"it mixes {mixed} values, such as {objects[row]!r}; mend them, or write as.numeric() or factor()",
         row,
     )
     error.labels = factor
@@ -85,7 +95,9 @@ def _from_labels(objects: AnyArray, gaps: Mask, kinds: set[str]) -> Factor:
 
 def _kind(cls: type) -> str:
     kinds: list[tuple[str, Any]] = [
-        ("text", str | bytes | pd.Period | pd.Interval | enum.Enum | uuid.UUID | datetime.time),
+        ("text", str | bytes | pd.Interval | enum.Enum | uuid.UUID),
+        ("period", pd.Period),
+        ("time of day", datetime.time),
         ("logical", bool | np.bool_),
         ("duration", datetime.timedelta | np.timedelta64),
         ("integer", numbers.Integral),
@@ -122,9 +134,13 @@ def cell_label(cell: Any) -> str:
         case "logical":
             return TRUTH_LEVELS[bool(cell)]
         case "integer":
-            return str(int(cell))
+            return Numeral(int(cell))
         case "real":
             return level_label(float(cell))
         case "datetime" | "duration":
             return as_factor(from_objects(np.array([cell], dtype=object))).levels[0]
+    if isinstance(cell, pd.Interval):
+        label = IntervalLabel(cell)
+        label.ends = cell.left, cell.right
+        return label
     return cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell)

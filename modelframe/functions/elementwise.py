@@ -6,10 +6,12 @@ from functools import partial, reduce
 
 import numpy as np
 
-from ...errors import DataError, LimitError
+from ...errors import DataError, LimitError, listing
 from ..arrays import AnyArray, Floats, require_memory
+from ..disguises import read_number
+from ..labels import IntervalLabel
 from ..learning import Learn
-from ..levels import codes_among
+from ..levels import LevelCensus, codes_among
 from ..parallel import BLOCK_ROWS, each_block
 from ..values import Factor, Logical, Numeric, RowError, Value, as_factor, as_numeric, as_vector, matrix_of
 from .factors import settled
@@ -110,22 +112,27 @@ def as_number(learn: Learn, x: LabelRows) -> Value:
         number = as_numeric(x)
         return Numeric(number.stored, number.gaps, number.names)
     if not x.is_text:
-        codes = settled(learn, x).codes
+        codes = settled(learn, x, _Positions).codes
         return Numeric(np.asarray(np.add(codes, 1, dtype=np.int64)), np.asarray(codes < 0))
-    numbers = [_read_number(label) for label in x.levels]
+    numbers = [read_number(label) for label in x.levels]
     if (unreadable := np.isin(x.codes, [code for code, number in enumerate(numbers) if number is None])).any():
         row = int(unreadable.argmax())
         raise RowError(f"{x.levels[x.codes.flat[row]]!r} is not a number; mend it, or make it missing", row)
     return Numeric(np.asarray(np.array([*numbers, np.nan], dtype=np.float64)[x.codes]))
 
 
-def _read_number(text: str) -> float | None:
-    if text.strip() in ("", "NA"):
-        return np.nan
-    try:
-        return None if "_" in text else float(text)
-    except ValueError:
-        return None
+class _Positions(LevelCensus):
+    """Levels that will be replaced by their positions. Those of factor(x) were asked for in so many words."""
+
+    def finish(self) -> list[str]:
+        levels = super().finish()
+        numbers = enumerate(map(read_number, levels if self.order == "declared" else ()), 1)
+        if any(number is not None and math.isfinite(number) and number != at for at, number in numbers):
+            raise DataError(
+                f"it may mean the values {listing(levels)} or their positions 1 to {len(levels)}; "
+                "write as.numeric(as.character(x)) for the values, or as.numeric(factor(x)) for the positions"
+            )
+        return levels
 
 
 def as_integer(learn: Learn, x: LabelRows) -> Value:
@@ -139,7 +146,8 @@ def as_integer(learn: Learn, x: LabelRows) -> Value:
 
 def as_character(x: LabelRows) -> Value:
     factor = as_factor(x)
-    return Factor(factor.codes, factor.levels, "text", is_text=True)
+    levels = tuple(str(level) if isinstance(level, IntervalLabel) else level for level in factor.levels)
+    return Factor(factor.codes, levels, "text", is_text=True)
 
 
 def as_truth(x: TruthRows) -> Value:

@@ -8,19 +8,19 @@ from dataclasses import replace
 import numpy as np
 
 from ...errors import DataError, LimitError, listing
-from ..arrays import Floats
-from ..contrasts import Contrast, indicators, rows_by_label
+from ..contrasts import Contrast, indicators, resized, rows_by_label
+from ..labels import distinct_positions, positions
 from ..learning import Learn
-from ..levels import LevelCensus, codes_among, known_codes, positions
-from ..values import Factor, Numeric, Value, as_factor, as_labels, as_numeric, matrix_of
+from ..levels import LevelCensus, codes_among, known_codes
+from ..values import Factor, Numeric, Value, as_factor, as_labels, as_numeric, matrix_of, recode
 from .signature import ContrastSetting, Flag, LabelRows, Setting, String, Strings, Whole, as_string, as_whole
 
 MAX_LEVELS_CROSSED = 1_000_000
 
 
-def settled(learn: Learn, factor: Factor) -> Factor:
+def settled(learn: Learn, factor: Factor, census: type[LevelCensus] = LevelCensus) -> Factor:
     """The factor on the levels that all the training rows give, so that its codes mean the same everywhere."""
-    levels = tuple(learn(lambda: LevelCensus.of(factor)))
+    levels = tuple(learn(lambda: census.of(factor)))
     return replace(factor, codes=known_codes(factor, levels), levels=levels, order="declared", is_text=False)
 
 
@@ -38,7 +38,7 @@ def factor(
     elif len(set(levels)) < len(levels):
         raise DataError(f"the levels {listing(levels)} repeat")
     else:
-        result = Factor(codes_among(given, levels), tuple(levels))
+        result = Factor(recode(given.codes, distinct_positions(given.levels, levels)), tuple(levels))
     if labels is not None:
         result = _relabelled(settled(learn, result), labels)
     is_ordered = given.ordered if ordered is None else ordered
@@ -126,24 +126,8 @@ def with_contrast(
         dummies = treatment(Factor(np.arange(count), given.levels), base)
         contrast = Contrast.of(dummies.floats, dummies.names)
     if contrast.matrix is not None or how_many is not None:
-        contrast = _resized(contrast, given.levels, count - 1 if how_many is None else how_many)
+        contrast = resized(contrast, given.levels, count - 1 if how_many is None else how_many)
     return replace(given, contrast=contrast)
-
-
-def _resized(contrast: Contrast, levels: tuple[str, ...], width: int) -> Contrast:
-    """The first `width` columns. Too few are made up to a full set, orthogonal to those given."""
-    if not 1 <= width < len(levels):
-        raise DataError(f"a factor with {len(levels)} levels has from 1 to {len(levels) - 1} contrasts")
-    coding = contrast.coding(levels)
-    given = len(coding.suffixes)
-    if given >= width:
-        return Contrast.of(coding.matrix[:, :width], coding.suffixes[:width])
-    spanned = np.column_stack([np.ones(len(levels)), coding.matrix])
-    if np.linalg.matrix_rank(spanned) <= given:
-        raise DataError("the contrast matrix is singular")
-    complete: Floats = np.linalg.qr(spanned, mode="complete").Q
-    suffixes = contrast.suffixes and (*contrast.suffixes, *[""] * (width - given))
-    return Contrast.of(np.hstack([coding.matrix, complete[:, given + 1 : width + 1]]), suffixes)
 
 
 def _level_names(n: Value) -> tuple[str, ...]:

@@ -8,10 +8,11 @@ import numpy as np
 
 from ...errors import DataError
 from ..arrays import AnyArray, look_up
+from ..data.written_times import read_times
+from ..labels import distinct_positions, sorted_labels
 from ..learning import Learn
-from ..levels import codes_among, known_codes, positions
+from ..levels import codes_among, known_codes
 from ..values import (
-    SECONDS_A_DAY,
     Factor,
     Logical,
     Numeric,
@@ -22,11 +23,11 @@ from ..values import (
     as_numeric,
     as_stored,
     as_vector,
+    is_calendar,
     recode,
 )
 from .elementwise import mapped, power, sequence
 from .factors import crossed_factors, settled
-from .times import seconds_of
 from .units import scaled_unit, shared_unit, unit_after, with_unit
 
 Operator = Callable[[Learn, Value, Value], Value]
@@ -49,7 +50,7 @@ def _arithmetic(operation: np.ufunc, learn: Learn, left: Value, right: Value) ->
 
 
 def _compare(test: np.ufunc, learn: Learn, left: Value, right: Value) -> Value:
-    left, right = _read_date(left, right), _read_date(right, left)
+    left, right = left if left.shape else _read_times(left, right), right if right.shape else _read_times(right, left)
     if isinstance(left, Factor) or isinstance(right, Factor):
         if test in (np.equal, np.not_equal):
             first, second = _matched(as_factor(left), as_factor(right))
@@ -75,19 +76,18 @@ def _exact(left: Numeric, right: Numeric) -> tuple[AnyArray, AnyArray]:
     return as_vector(left), as_vector(right)
 
 
-def _read_date(value: Value, other: Value) -> Value:
-    """A string that is compared with dates or times is one itself."""
-    if not (isinstance(value, Factor) and not value.shape and isinstance(other, Numeric)):
-        return value
-    if other.unit not in ("date", "datetime"):
-        return value
-    return Numeric(np.array(seconds_of(value.levels)[0] / (SECONDS_A_DAY if other.unit == "date" else 1)))
+def _read_times(constant: Value, other: Value) -> Value:
+    """Text that is compared with dates or times is such itself."""
+    unit = other.unit if isinstance(other, Numeric) else None
+    if isinstance(constant, Factor) and unit and (unit in ("date", "datetime") or is_calendar(unit)):
+        return read_times(constant, unit)
+    return constant
 
 
 def _matched(left: Factor, right: Factor) -> tuple[AnyArray, AnyArray]:
     """Codes that are equal where the labels are."""
-    absent = len(left.levels)
-    return left.codes, recode(right.codes, [absent if at < 0 else at for at in positions(right.levels, left.levels)])
+    absent, found = len(left.levels), distinct_positions(right.levels, left.levels)
+    return left.codes, recode(right.codes, [absent if at < 0 else at for at in found])
 
 
 def _ranked(learn: Learn, left: Value, right: Value) -> tuple[AnyArray, AnyArray]:
@@ -98,23 +98,24 @@ def _ranked(learn: Learn, left: Value, right: Value) -> tuple[AnyArray, AnyArray
         return known_codes(sides[0], levels), known_codes(sides[1], levels)
     if not all(side.is_text for side in sides):
         raise DataError("only numbers, text with text, and ordered factors have an order; see ordered()")
-    levels = tuple(sorted({*sides[0].levels, *sides[1].levels}))
+    levels = tuple(sorted_labels([*{*sides[0].levels, *sides[1].levels}]))
     return codes_among(sides[0], levels), codes_among(sides[1], levels)
 
 
 def _connect(decisive: int, learn: Learn, left: Value, right: Value) -> Value:
     """& and |. One FALSE decides &, and one TRUE decides |, even beside an NA."""
     if isinstance(left, Factor) or isinstance(right, Factor):
-        raise DataError("& and | need TRUE or FALSE on both sides; random effects such as (x | g) are not supported")
+        raise DataError("& and | need TRUE or FALSE on both sides")
     first, second = as_logical(left), as_logical(right)
     decided = (first.codes == decisive) | (second.codes == decisive)
     return Logical.of(decided if decisive else ~decided, ~decided & (first.missing | second.missing))
 
 
 def _is_in(learn: Learn, left: Value, right: Value) -> Value:
+    right = _read_times(right, left)
     if isinstance(left, Factor) or isinstance(right, Factor):
         factor, wanted = as_factor(left), as_labels(right)
-        found = positions(factor.levels, [label for label in wanted if label is not None])
+        found = distinct_positions(factor.levels, [label for label in wanted if label is not None])
         return Logical.of(look_up(np.array([*(at >= 0 for at in found), None in wanted]), factor.codes))
     numbers, choices = _exact(as_numeric(left), as_numeric(right))
     choices = as_stored(choices, as_numeric(left))

@@ -8,24 +8,37 @@ from dataclasses import replace
 import numpy as np
 
 from ...errors import DataError
-from ..values import Numeric, Unit, Value
+from ..clocks import require_comparable, zone_of
+from ..values import Numeric, Unit, Value, is_calendar
 
-_SPANS: dict[Unit, Unit] = {"date": "days", "days": "days", "datetime": "duration", "duration": "duration"}
-_MOMENTS = ("date", "datetime")
+_SPANS = {"date": "days", "datetime": "duration", "time": "duration"}
 
 
 def shared_unit(values: Iterable[Value]) -> Unit | None:
     """The unit of values that are combined. A plain number takes on that of the others."""
-    units = {value.unit for value in values if isinstance(value, Numeric) and value.unit}
-    if len({_SPANS[unit] for unit in units}) > 1:
+    units = [value.unit for value in values if isinstance(value, Numeric) and value.unit]
+    if not units:
+        return None
+    if len({_SPANS.get(unit, unit) for unit in units}) > 1:
+        if any(map(is_calendar, units)):
+            raise DataError(f"{' and '.join(sorted(set(units)))} values count different things; see as.numeric()")
         raise DataError("dates count days, but times and durations count seconds; see as.Date() and as.numeric()")
-    return max(units, key=lambda unit: unit in _MOMENTS, default=None)
+    shared = max(units, key=lambda unit: (_is_moment(unit), zone_of(unit) is not None))
+    for unit in units:
+        if _is_moment(unit) and unit != shared:
+            raise DataError("a time of day has no date, so it cannot be mixed with datetimes; see as.numeric()")
+        require_comparable(shared, unit)
+    return shared
+
+
+def _is_moment(unit: Unit | None) -> bool:
+    return unit in ("date", "datetime") or is_calendar(unit)
 
 
 def unit_after(operation: np.ufunc, left: Numeric, right: Numeric) -> Unit | None:
     unit = shared_unit((left, right))
-    if operation is np.subtract and right.unit in _MOMENTS:
-        return _SPANS[right.unit] if left.unit == right.unit else None
+    if operation is np.subtract and right.unit and _is_moment(right.unit):
+        return _SPANS.get(right.unit) if left.unit == right.unit else None
     if operation in (np.add, np.subtract):
         return unit
     if operation in (np.multiply, np.divide, np.mod) and not right.unit:
@@ -35,7 +48,7 @@ def unit_after(operation: np.ufunc, left: Numeric, right: Numeric) -> Unit | Non
 
 def scaled_unit(number: Numeric) -> Unit | None:
     """Half a duration is a duration, but half a date is just a number."""
-    return None if number.unit in _MOMENTS else number.unit
+    return None if _is_moment(number.unit) else number.unit
 
 
 def with_unit(value: Value, unit: Unit | None) -> Value:
