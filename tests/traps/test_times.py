@@ -3,6 +3,7 @@
 import datetime
 import hashlib
 import json
+from zoneinfo import ZoneInfo
 
 import dask
 import dask.dataframe as dd
@@ -22,7 +23,7 @@ ZONED = [
     BERLIN.astype(object),
     pa.array(BERLIN),
     pl.Series(BERLIN),
-    NAIVE.dt.tz_localize("dateutil/Europe/Berlin"),
+    NAIVE.dt.tz_localize(ZoneInfo("Europe/Berlin")),
     NAIVE.dt.tz_localize(datetime.timezone(datetime.timedelta(hours=1))),
 ]
 
