@@ -1,7 +1,6 @@
 """Run as a script: try jobs that are too large under a 4 GB cap on memory, and print what came of each."""
 
 import json
-import resource
 from functools import partial
 
 import numpy as np
@@ -61,5 +60,7 @@ def outcome(job):
 
 
 if __name__ == "__main__":
+    import resource  # Not on every system, and the tests import this file for its tables.
+
     resource.setrlimit(resource.RLIMIT_AS, (4 * 2**30, 4 * 2**30))
     print(json.dumps({name: outcome(job) for name, job in jobs()}))

@@ -16,6 +16,7 @@ import wilkinson as wk
 
 @pytest.fixture(scope="module")
 def outcomes():
+    pytest.importorskip("resource", reason="memory cannot be capped")
     # Each BLAS thread reserves address space, which on a large machine would use up the cap.
     env = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     run = subprocess.run([sys.executable, capped.__file__], stdout=subprocess.PIPE, timeout=120, check=True, env=env)
