@@ -19,6 +19,7 @@ from .parallel import sharing_cores
 Result = TypeVar("Result")
 
 _FAN_IN = 8
+_THIS_PROCESS = object()  # A task that is sent to another process takes a copy, which is not this object.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -43,8 +44,8 @@ class Partitions:
         if any(other.frame.npartitions != self.frame.npartitions for other in beside):
             raise DataError("the Dask DataFrames are partitioned differently, so their rows cannot be paired")
         # Wrapped once, so that the graph holds one copy of what the functions carry.
-        on_partition = delayed(partial(_naming_partition, work), traverse=False)
-        merge_all = delayed(partial(_merged, merge), traverse=False)
+        on_partition = delayed(partial(_task, _THIS_PROCESS, _naming_partition, work), traverse=False)
+        merge_all = delayed(partial(_task, _THIS_PROCESS, _merged, merge), traverse=False)
         # Full optimization may fuse small files, and then partitions would not be those that the user knows.
         partitions = zip(
             *(one.frame.simplify().to_delayed(optimize_graph=False) for one in (self, *beside)), strict=True
@@ -52,14 +53,17 @@ class Partitions:
         results = [delayed(_call)(on_partition, number, *parts) for number, parts in enumerate(partitions)]
         while len(results) > 1:
             results = [delayed(_call)(merge_all, *results[at : at + _FAN_IN]) for at in range(0, len(results), _FAN_IN)]
-        result: Result = results[0].compute()
+        # Held by the caller, because after an error or an interrupt Dask does not wait for the tasks that are running.
+        with sharing_cores():
+            result: Result = results[0].compute()
         return result
 
     def map(self, work: Callable[[pd.DataFrame], Any]) -> Any:
         """A lazy Series or DataFrame. `work` is tried on no rows first, for its columns and for early errors."""
 
         def on_partition(part: pd.DataFrame, partition_info: dict[str, int] | None = None) -> Any:
-            return _naming_partition(work, (partition_info or {}).get("number"), part)
+            with sharing_cores():
+                return _naming_partition(work, (partition_info or {}).get("number"), part)
 
         return self.frame.map_partitions(on_partition, meta=work(prototype(self.frame)))
 
@@ -75,13 +79,17 @@ def _call(function: Callable[..., Result], *arguments: Any) -> Result:
     return function(*arguments)
 
 
+def _task(origin: object, function: Callable[..., Result], *arguments: Any) -> Result:
+    with sharing_cores(as_guest=origin is _THIS_PROCESS):
+        return function(*arguments)
+
+
 def _merged(merge: Callable[[Result, Result], Result], *results: Result) -> Result:
     return reduce(merge, results)
 
 
 def _naming_partition(work: Callable[..., Result], number: int | None, *parts: pd.DataFrame) -> Result:
     try:
-        with sharing_cores():
-            return work(*parts)
+        return work(*parts)
     except WilkinsonError as error:
         raise type(error)(f"in partition {number}: {error}") from error.__cause__

@@ -62,11 +62,10 @@ def test_the_hosts_thread_limit_is_honoured(frame):
 
 
 def test_concurrent_calls_agree_and_restore_the_hosts_settings(frame):
-    with threadpool_limits(2):
-        before, running = blas_threads(), threading.active_count()
-        with ThreadPoolExecutor(4) as pool:
-            results = list(pool.map(coefficients, [frame] * 8))
-        assert (blas_threads(), threading.active_count()) == (before, running)
+    before, running = blas_threads(), threading.active_count()
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(coefficients, [frame] * 8))
+    assert (blas_threads(), threading.active_count()) == (before, running)
     assert_array_equal(results, [coefficients(frame)] * 8)
 
 
@@ -74,11 +73,10 @@ def test_an_error_on_a_thread_restores_the_hosts_settings(frame):
     def failing(problem):
         return problem.fold(lambda block: 1 / 0, max)
 
-    with threadpool_limits(2):
-        before = blas_threads()
-        with pytest.raises(ZeroDivisionError):
-            wk.lm(FORMULA, frame, backend=failing)
-        assert blas_threads() == before
+    before = blas_threads()
+    with pytest.raises(ZeroDivisionError):
+        wk.lm(FORMULA, frame, backend=failing)
+    assert blas_threads() == before
 
 
 def test_a_backend_that_catches_an_error_is_left_alone(frame):
@@ -119,7 +117,7 @@ def rows_fitted_from_polars(rows):
     return wk.lm("y ~ .", pl.DataFrame(series)).nobs
 
 
-@pytest.mark.skipif(os.name != "posix", reason="there is no fork")
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
 @pytest.mark.filterwarnings("ignore:.*fork")
 @pytest.mark.parametrize("rows", [10, 300_000])
 def test_a_forked_child_can_read_polars_columns_with_nulls(rows):
@@ -128,7 +126,7 @@ def test_a_forked_child_can_read_polars_columns_with_nulls(rows):
         assert pool.apply_async(rows_fitted_from_polars, [rows]).get(60) == rows * 4 // 5
 
 
-@pytest.mark.skipif(os.name != "posix", reason="there is no fork")
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_forked_child_can_fit(frame):
     want = coefficients(frame)
