@@ -9,21 +9,21 @@ from .fit.inference.influence import cooks_distance, covratio, dfbetas, dffits, 
 from .fit.inference.likelihood import aic, bic, log_lik
 from .fit.inference.means import MarginalMeans, emmeans
 from .fit.inference.prediction import predict
+from .fit.inference.selection import add1, drop1
+from .fit.inference.stepwise import step
 from .fit.inference.summary import FStatistic, Summaries, Summary, summary
 from .fit.inference.wald import linear_hypothesis
-from .fit.model import LinearModel, lm
+from .fit.leastsquares.problem import Backend, Problem
+from .fit.models.lm import LinearModel, lm
+from .fit.models.update import update
 from .fit.plots.curves import plot_fit
 from .fit.plots.diagnostics import plot
-from .fit.problem import Backend, Problem
-from .fit.refit import update
 from .fit.report.estimates import EstimateTable
 from .fit.report.table import Table
-from .fit.selection import add1, drop1
-from .fit.stepwise import step
 from .formula.formula import Formula
-from .modelframe.build import model_frame, model_matrix
-from .modelframe.design import Design, ModelMatrix
-from .modelframe.functions.custom import Transform
+from .modelframe.design.build import model_frame, model_matrix
+from .modelframe.design.design import Design, ModelMatrix
+from .modelframe.expressions.functions.custom import Transform
 
 __all__ = [
     "Backend",

@@ -13,18 +13,18 @@ import pandas as pd
 from ..errors import DataError, ModelError
 from ..formula.terms import Variable
 from ..grammar.tree import Node, quoted_name, walk
-from ..modelframe.arrays import Floats
-from ..modelframe.blueprint import Blueprint
 from ..modelframe.data.tables import is_dask
-from ..modelframe.evaluate import Evaluator, Phase
-from ..modelframe.matrix.frame import Frame
-from ..modelframe.request import expression_for_dask
-from ..modelframe.sample import Sample, evaluate_option
-from ..modelframe.scope import Scope, checked_env
-from ..modelframe.values import Value, as_vector
+from ..modelframe.data.values import Value, as_vector
+from ..modelframe.design.layout import Blueprint
+from ..modelframe.expressions.evaluate import Evaluator, Phase
+from ..modelframe.expressions.scope import Scope, checked_env
+from ..modelframe.frame.frame import Sample, evaluate_option
+from ..modelframe.frame.options import expression_for_dask
+from ..modelframe.matrix.arrays import Frame
+from ..numerics.arrays import Floats
 
 if TYPE_CHECKING:
-    from .dask_rows import RowsInPartitions
+    from .models.partitioned import RowsInPartitions
 
 Result = TypeVar("Result")
 Kind = TypeVar("Kind", bound="Rows")

@@ -13,17 +13,17 @@ from ..errors import ModelError, listing, warn
 from ..formula.formula import Formula, has_dot, terms_of
 from ..formula.terms import Terms, Variable
 from ..grammar.tree import Call
-from ..modelframe.arrays import Floats
-from ..modelframe.blueprint import Blueprint
-from ..modelframe.design import Design
+from ..modelframe.design.design import Design
+from ..modelframe.design.layout import Blueprint
+from ..modelframe.frame.options import Request, remembered
 from ..modelframe.matrix.lengths import squared_lengths
 from ..modelframe.matrix.product import map_product, multiplier
-from ..modelframe.parallel import join_blocks
-from ..modelframe.request import Request, remembered
-from .problem import Solver, response_block, with_responses
+from ..numerics.arrays import Floats
+from ..numerics.threads import join_blocks
+from .leastsquares.problem import Solver, response_block, with_responses
+from .leastsquares.refinement import exact_residuals
+from .leastsquares.solution import Solution
 from .rows import Layout, Part, Rows
-from .solve.refinement import exact_residuals
-from .solve.solution import Solution
 
 
 @dataclass(frozen=True, slots=True, eq=False)

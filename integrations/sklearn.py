@@ -17,18 +17,18 @@ import numpy as np
 import pandas as pd
 
 from ..errors import DataError, FormulaError, MissingExtraError, listing
-from ..fit.model import lm
-from ..fit.problem import Backend
+from ..fit.leastsquares.problem import Backend
+from ..fit.models.lm import lm
 from ..formula.formula import Formula, terms_of
 from ..grammar.tree import Name
-from ..modelframe.arrays import AnyArray, Floats
-from ..modelframe.build import compile_request
 from ..modelframe.data.tables import DataTable, as_table, is_dask, is_table
-from ..modelframe.design import Design
-from ..modelframe.request import Contrasts, Options, Request, Selection
-from ..modelframe.sample import new_sample
-from ..modelframe.scope import Scope
-from ..modelframe.values import as_numeric
+from ..modelframe.data.values import as_numeric
+from ..modelframe.design.build import compile_request
+from ..modelframe.design.design import Design
+from ..modelframe.expressions.scope import Scope
+from ..modelframe.frame.frame import new_sample
+from ..modelframe.frame.options import Contrasts, Options, Request, Selection
+from ..numerics.arrays import AnyArray, Floats
 
 try:
     from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin

@@ -15,9 +15,9 @@ import numpy as np
 from hypothesis import strategies as st
 
 from ..errors import WilkinsonError
-from ..fit.backends.table import find_backend
-from ..fit.model import LinearModel, lm
-from ..fit.problem import Backend, Problem, Solver, Triangle
+from ..fit.leastsquares.backends.table import find_backend
+from ..fit.leastsquares.problem import Backend, Problem, Solver, Triangle
+from ..fit.models.lm import LinearModel, lm
 from ..modelframe.matrix.dense import dense_rows
 from .definition import RESPONSE, Floats
 from .search import require, search

@@ -20,7 +20,7 @@ import numpy as np
 import pandas as pd
 
 import wilkinson as wk
-from wilkinson.modelframe.functions.table import FUNCTIONS
+from wilkinson.modelframe.expressions.functions.table import FUNCTIONS
 
 ROWS = 14
 PATIENCE = 20  # Seconds on one formula, after which a long run shows where it hangs, and stops.

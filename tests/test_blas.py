@@ -21,7 +21,6 @@ from numpy.testing import assert_array_equal
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 import wilkinson as wk
-from wilkinson.modelframe import parallel
 
 BLAS = ThreadpoolController().select(user_api="blas").lib_controllers
 PATIENCE = 30

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from r.answers import quietly
 
 import wilkinson as wk
-from wilkinson.fit.backends.table import BACKENDS
+from wilkinson.fit.leastsquares.backends.table import BACKENDS
 from wilkinson.testing import check_backend, check_design, formulas_with_data
 from wilkinson.testing.spaces import outside
 

@@ -9,15 +9,15 @@ import numpy as np
 
 from ...errors import ModelError, require_choice
 from ...formula.terms import contains
-from ...modelframe.blueprint import Blueprint
-from ...modelframe.parallel import serial_blas
-from ...modelframe.structure import INTERCEPT
+from ...modelframe.design.layout import Blueprint
+from ...modelframe.design.structure import INTERCEPT
+from ...numerics.threads import serial_blas
+from ..leastsquares.solution import Solution, sum_of_squares
+from ..models.recoding import under_sum_to_zero
 from ..report.table import Table
-from ..solve.solution import Solution, sum_of_squares
 from ..state import Fit, single, warn_if_exact
 from .comparison import compare
 from .distributions import f_test
-from .recoding import under_sum_to_zero
 
 _TYPES = {1: 1, 2: 2, 3: 3, "I": 1, "II": 2, "III": 3}
 

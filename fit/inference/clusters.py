@@ -15,8 +15,8 @@ from ...formula.formula import Formula
 from ...formula.terms import Variable, term_label
 from ...grammar.parser import parse_expression, parse_formula
 from ...grammar.tree import Chain, Group, Node, Number, Unary
+from ...modelframe.data.groups import Groups
 from ...modelframe.data.tables import as_table, is_table
-from ...modelframe.groups import Groups
 from ..rows import Part
 
 MAX_WAYS = 8

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ...errors import ModelError, require_choice, warn
-from ...modelframe.arrays import Floats
-from ..linalg import invert, triangle
+from ...numerics.arrays import Floats
+from ...numerics.linalg import invert, triangle
 from ..report.table import PlainTable, Table
 from ..state import Fit, require_fit
 

@@ -10,15 +10,15 @@ import numpy as np
 
 from ...errors import ModelError
 from ...modelframe.matrix.product import map_product
-from ..backends.cross_products import auto
-from ..linalg import norms
+from ...numerics.linalg import norms
+from ..leastsquares.backends.cross_products import auto
+from ..leastsquares.reduction import Reduction
+from ..leastsquares.solution import Solution
 from ..report.table import Table
 from ..rows import Part
-from ..same_rows import has_same_values, require_same_rows
-from ..solve.reduction import Reduction
-from ..solve.solution import Solution
 from ..state import Fit
 from .distributions import f_test
+from .same_rows import has_same_values, require_same_rows
 
 
 def compare(fits: Sequence[Fit]) -> Table:

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from ...errors import ModelError, require_choice, warn
-from ...modelframe.arrays import Floats
 from ...modelframe.data.tables import as_table, is_table
-from ...modelframe.request import RowOption
-from ..linalg import EPSILON, norms
+from ...modelframe.frame.options import RowOption
+from ...numerics.arrays import Floats
+from ...numerics.linalg import EPSILON, norms
 from ..rows import RowsInMemory
 from ..state import Fit, single
 from .clusters import read_ways

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...errors import WilkinsonError
-from ...modelframe.arrays import Floats
+from ...numerics.arrays import Floats
 
 _WIDEST = 24.0  # A range of more standard deviations has a chance below 1e-60.
 

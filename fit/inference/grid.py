@@ -15,13 +15,13 @@ import numpy as np
 import pandas as pd
 
 from ...formula.terms import Variable
-from ...modelframe.arrays import Floats, Integers
-from ...modelframe.blueprint import Blueprint
-from ...modelframe.levels import codes_among
+from ...modelframe.data.levels import codes_among
+from ...modelframe.data.values import Value, as_factor, as_strings, as_vector, picked
+from ...modelframe.design.layout import Blueprint
+from ...modelframe.frame.frame import Sample, new_sample
+from ...modelframe.frame.options import Selection
 from ...modelframe.matrix.dense import dense_matrix
-from ...modelframe.request import Selection
-from ...modelframe.sample import Sample, new_sample
-from ...modelframe.values import Value, as_factor, as_strings, as_vector, picked
+from ...numerics.arrays import Floats, Integers
 from ..rows import Part
 from ..state import Fit
 from .reference import data_keys, discrete_columns, kept_column

@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from ...modelframe.arrays import Floats
 from ...modelframe.matrix.product import map_product
-from ...modelframe.parallel import join_blocks
-from ..linalg import norms
+from ...numerics.arrays import Floats
+from ...numerics.linalg import norms
+from ...numerics.threads import join_blocks
+from ..leastsquares.solution import Solution
 from ..rows import Layout, Part
-from ..solve.solution import Solution
 from ..state import Estimate, Fit, require_fit, single
 
 

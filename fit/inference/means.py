@@ -15,10 +15,10 @@ import pandas as pd
 from ...errors import ModelError, listing, require_choice
 from ...formula.formula import Formula, terms_of
 from ...grammar.tree import Call
-from ...modelframe.arrays import Floats, Integers
-from ...modelframe.coding import made_unique
-from ...modelframe.request import RowOption
-from ...modelframe.values import Numeric, Value, as_strings, as_vector, picked
+from ...modelframe.data.values import Numeric, Value, as_strings, as_vector, picked
+from ...modelframe.design.margins import made_unique
+from ...modelframe.frame.options import RowOption
+from ...numerics.arrays import Floats, Integers
 from ..report.estimates import EstimateTable
 from ..rows import Part
 from ..state import Fit, single

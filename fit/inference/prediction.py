@@ -10,13 +10,13 @@ import numpy as np
 
 from ...errors import ModelError, require_choice
 from ...formula.terms import Variable
-from ...modelframe.arrays import Floats, Mask, refusing_overflow
 from ...modelframe.data.tables import is_dask
+from ...modelframe.frame.frame import new_sample
+from ...modelframe.frame.options import RowOption, Selection, as_option
 from ...modelframe.matrix.lengths import squared_lengths
 from ...modelframe.matrix.product import map_product
-from ...modelframe.parallel import Crew
-from ...modelframe.request import RowOption, Selection, as_option
-from ...modelframe.sample import new_sample
+from ...numerics.arrays import Floats, Mask, refusing_overflow
+from ...numerics.threads import Crew
 from ..rows import Layout, Part
 from ..state import Estimate, Fit, require_fit, single
 from .distributions import t_critical
@@ -68,7 +68,7 @@ def predict(
 
 
 def _lazily(forecast: _Forecast, newdata: Any, selection: Selection, layout: Layout) -> Any:
-    from ...modelframe.partitions import Partitions
+    from ...modelframe.frame.partitions import Partitions
 
     variables = [*forecast.estimate.blueprint.predictors, *selection.offsets, *selection.expressions_only()]
     return Partitions.of(newdata, variables).map(lambda part: forecast.of_new(part, selection, layout))

@@ -10,14 +10,14 @@ import numpy as np
 from pandas.api.types import is_list_like
 
 from ...errors import DataError, ModelError, did_you_mean, listing
-from ...modelframe.arrays import AnyArray, Floats
-from ...modelframe.blueprint import Blueprint
 from ...modelframe.data.columns import read_column
 from ...modelframe.data.kinds import conformed
-from ...modelframe.levels import LevelCensus
-from ...modelframe.predictors import Classifier, find_variable
-from ...modelframe.request import variable_from
-from ...modelframe.values import TRUTH_LEVELS, Factor, Logical, Numeric, Value, as_factor, matrix_of, picked
+from ...modelframe.data.levels import LevelCensus
+from ...modelframe.data.values import TRUTH_LEVELS, Factor, Logical, Numeric, Value, as_factor, matrix_of, picked
+from ...modelframe.design.layout import Blueprint
+from ...modelframe.design.predictors import Classifier, find_variable
+from ...modelframe.frame.options import variable_from
+from ...numerics.arrays import AnyArray, Floats
 from ..rows import Part
 from ..state import Fit
 

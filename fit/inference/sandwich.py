@@ -14,15 +14,15 @@ import pandas as pd
 
 from ...errors import DataError, ModelError
 from ...formula.terms import Variable
-from ...modelframe.arrays import Floats, Integers, code_type, require_memory
-from ...modelframe.groups import Groups
-from ...modelframe.levels import codes_present
+from ...modelframe.data.groups import Groups
+from ...modelframe.data.levels import codes_present
 from ...modelframe.matrix.cells import CellSums, sums_by_group
 from ...modelframe.matrix.product import multiplier
-from ...modelframe.parallel import Crew
-from ..backends.cross_products import auto
+from ...numerics.arrays import Floats, Integers, code_type, require_memory
+from ...numerics.threads import Crew
+from ..leastsquares.backends.cross_products import auto
+from ..leastsquares.reduction import Reduction
 from ..rows import Part
-from ..solve.reduction import Reduction
 from ..state import Estimate, Fit
 from .clusters import Way
 

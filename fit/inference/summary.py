@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...modelframe.arrays import Floats
-from ...modelframe.functions.quantiles import gathered_quantiles
-from ...modelframe.request import RowOption
-from ..linalg import norms
+from ...modelframe.expressions.functions.quantiles import gathered_quantiles
+from ...modelframe.frame.options import RowOption
+from ...numerics.arrays import Floats
+from ...numerics.linalg import norms
 from ..report import numbers
-from ..report.grid import Grid, Page, Printable
 from ..report.listing import named_values
+from ..report.page import Grid, Page, Printable
 from ..report.table import tests_page
 from ..rows import Part, RowsInMemory
 from ..state import Fit, require_fit, warn_if_exact

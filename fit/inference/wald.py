@@ -12,11 +12,11 @@ from pandas.api.types import is_numeric_dtype
 
 from ...errors import ModelError, did_you_mean, listing, point_at
 from ...grammar.spelling import spell_number
-from ...modelframe.arrays import Floats
 from ...modelframe.data.pairing import places_of, row_labels
 from ...modelframe.data.tables import as_table, is_table
-from ...modelframe.request import RowOption
-from ..linalg import norms
+from ...modelframe.frame.options import RowOption
+from ...numerics.arrays import Floats
+from ...numerics.linalg import norms
 from ..report.table import Table
 from ..state import Fit, single, warn_if_exact
 from .covariance import Covariance, CovarianceSpec

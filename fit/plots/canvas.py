@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from ...errors import MissingExtraError, WilkinsonError
-from ...modelframe.arrays import Floats
-from ..report.grid import visible
+from ...numerics.arrays import Floats
+from ..report.page import visible
 from .thinning import MOST_POINTS, isolated, thinned
 
 if TYPE_CHECKING:

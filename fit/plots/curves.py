@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 
 from ...errors import LimitError, ModelError, require_choice
-from ...modelframe.arrays import Floats, Mask
-from ...modelframe.values import SECONDS_A_DAY, Numeric, Unit, Value, as_numeric, picked
+from ...modelframe.data.values import SECONDS_A_DAY, Numeric, Unit, Value, as_numeric, picked
+from ...numerics.arrays import Floats, Mask
 from ..inference.prediction import Interval
 from ..state import Fit
 from .canvas import BLUE, PALETTE, Canvas, GivenAxes, date_places, mark_dates, mark_levels, name_axes, scatter

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from ...errors import ModelError, WilkinsonError, listing
-from ...modelframe.arrays import Floats, Integers
-from ...modelframe.predictors import Classifier
+from ...modelframe.design.predictors import Classifier
+from ...numerics.arrays import Floats, Integers
 from ..inference.influence import Influence
 from ..state import Fit
 from .canvas import BLUE, GREY, GUIDE, RED, Canvas, GivenAxes, label_points, mark_levels, name_axes, scatter

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ...errors import ModelError
-from ...modelframe.arrays import AnyArray, Floats, Integers
+from ...numerics.arrays import AnyArray, Floats, Integers
 from ..rows import Part, RowsInMemory
 from ..state import Fit, single
 

@@ -12,9 +12,9 @@ import numpy as np
 from ...errors import ModelError
 from ...formula.terms import Variable
 from ...grammar.tree import Name, Span
-from ...modelframe.arrays import Floats, Integers
-from ...modelframe.levels import LevelCensus, codes_among
-from ...modelframe.values import Factor, Numeric, Value, as_factor, as_strings, picked
+from ...modelframe.data.levels import LevelCensus, codes_among
+from ...modelframe.data.values import Factor, Numeric, Value, as_factor, as_strings, picked
+from ...numerics.arrays import Floats, Integers
 from ..inference.prediction import Interval, predict
 from ..inference.reference import data_keys, discrete_columns, kept_column, predictor_names, reference_axes
 from ..state import Fit

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...modelframe.arrays import Floats, Integers
+from ...numerics.arrays import Floats, Integers
 from .thinning import bins_of, spread_of
 
 SPAN = 2 / 3

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...modelframe.arrays import Floats, Integers, Mask
+from ...numerics.arrays import Floats, Integers, Mask
 
 MOST_POINTS = 5_000
 """Up to this many are all drawn."""

@@ -9,9 +9,9 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 
-from ...modelframe.arrays import Floats
+from ...numerics.arrays import Floats
 from . import numbers
-from .grid import Grid, Page, Printable
+from .page import Grid, Page, Printable
 
 
 @dataclass(frozen=True, eq=False, repr=False)

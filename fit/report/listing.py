@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...modelframe.arrays import Floats
+from ...numerics.arrays import Floats
 from . import numbers
-from .grid import Grid, Page
+from .page import Grid, Page
 
 _LINE = 80
 

@@ -7,9 +7,9 @@ import math
 import numpy as np
 
 from ...grammar.spelling import format_numbers
-from ...modelframe.arrays import Floats
-from ...modelframe.functions.elementwise import rounded
-from ..linalg import EPSILON
+from ...modelframe.expressions.functions.elementwise import rounded
+from ...numerics.arrays import Floats
+from ...numerics.linalg import EPSILON
 
 LEGEND = "Signif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"
 _STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))

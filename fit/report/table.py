@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ...modelframe.arrays import Floats, Mask
+from ...numerics.arrays import Floats, Mask
 from . import numbers
-from .grid import Grid, Page, Printable
+from .page import Grid, Page, Printable
 
 _DIGITS = 5
 

@@ -11,10 +11,13 @@ import pandas as pd
 from pandas.api.extensions import ExtensionArray
 
 from ...errors import DataError
-from ..arrays import AnyArray, Mask, code_type
-from ..clocks import zone_name
-from ..labels import agreed_order
-from ..values import (
+from ...numerics.arrays import AnyArray, Mask, code_type
+from .clocks import zone_name
+from .labels import agreed_order
+from .objects import cell_label, from_objects
+from .text import factorize_arrow, factorize_fixed, listed
+from .times import from_periods, from_times
+from .values import (
     Factor,
     Logical,
     Numeric,
@@ -26,9 +29,6 @@ from ..values import (
     recode,
     text_of,
 )
-from .objects import cell_label, from_objects
-from .text import factorize_arrow, factorize_fixed, listed
-from .times import from_periods, from_times
 
 _PLAIN_ARROW = ("int", "uint", "float", "halffloat", "double", "bool", "string[", "large_string")
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import aligned_columns
-from ..parallel import STREAMED, map_threads, serial_blas
-from ..values import Factor, Logical, Numeric, Value, as_factor, is_suspect, recode
+from ...numerics.arrays import aligned_columns
+from ...numerics.threads import STREAMED, map_threads, serial_blas
+from .values import Factor, Logical, Numeric, Value, as_factor, is_suspect, recode
 
 
 def declares_numbers(column: Any) -> bool:

@@ -11,9 +11,9 @@ import pandas as pd
 import polars as pl
 
 from ...errors import DataError
-from ..arrays import Integers, code_type
-from ..values import Factor
+from ...numerics.arrays import Integers, code_type
 from .text import Factorized, in_blocks
+from .values import Factor
 
 _GLANCE = 4096
 _FEW_CATEGORIES = 128

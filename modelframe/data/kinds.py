@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from ...errors import DataError
-from ..clocks import instants_at, require_comparable, wall_seconds
-from ..values import SECONDS_A_DAY, Factor, Logical, Numeric, Value, as_factor, is_calendar, kind_of
+from .clocks import instants_at, require_comparable, wall_seconds
+from .values import SECONDS_A_DAY, Factor, Logical, Numeric, Value, as_factor, is_calendar, kind_of
 from .written_times import read_times
 
 _PLURALS = {"text": "text", "factor": "a factor", "ordered": "a factor", "matrix": "a matrix", "logical": "logical"}

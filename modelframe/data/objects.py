@@ -15,9 +15,11 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from ...errors import DataError
-from ..arrays import AnyArray, Integers, Mask
-from ..labels import IntervalLabel, Numeral
-from ..values import (
+from ...numerics.arrays import AnyArray, Integers, Mask
+from .labels import IntervalLabel, Numeral
+from .text import factorize_objects
+from .times import from_datetimes, from_periods, from_times, seconds_since_midnight
+from .values import (
     TRUTH_LEVELS,
     Factor,
     Logical,
@@ -27,8 +29,6 @@ from ..values import (
     as_factor,
     level_label,
 )
-from .text import factorize_objects
-from .times import from_datetimes, from_periods, from_times, seconds_since_midnight
 
 
 class MixedColumnError(RowError):

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from ...errors import DataError
-from ..arrays import AnyArray
+from ...numerics.arrays import AnyArray
 
 
 def row_labels(given: Any) -> tuple[str, ...] | None:

@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from ..arrays import AnyArray, Integers, code_type, look_up
-from ..parallel import BLOCK_ROWS, map_threads, split
+from ...numerics.arrays import AnyArray, Integers, code_type, look_up
+from ...numerics.threads import BLOCK_ROWS, map_threads, split
 
 Factorized: TypeAlias = tuple[Integers, list[Any]]
 """Codes, and the value that each stands for. A missing value is the code -1, or the value None."""

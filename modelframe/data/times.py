@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ...errors import DataError
-from ..arrays import AnyArray, Mask
-from ..clocks import NAIVE, UNNAMED, Clock, require_comparable, zone_name
-from ..values import Numeric, Unit
+from ...numerics.arrays import AnyArray, Mask
+from .clocks import NAIVE, UNNAMED, Clock, require_comparable, zone_name
+from .values import Numeric, Unit
 
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from ...errors import DataError
-from ..arrays import Floats, look_up
-from ..clocks import Clock, instants_at, require_comparable
-from ..values import SECONDS_A_DAY, Factor, Numeric, Unit, frequency_of, is_calendar, level_label
+from ...numerics.arrays import Floats, look_up
+from .clocks import Clock, instants_at, require_comparable
 from .times import from_times, seconds_since_midnight
+from .values import SECONDS_A_DAY, Factor, Numeric, Unit, frequency_of, is_calendar, level_label
 
 _OFFSET = re.compile(r"\d[T ]\d[\d:.,]* ?[Z+-]")
 

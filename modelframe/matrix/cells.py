@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import SHORT_SUM, Floats, Integers, add_runs
-from ..parallel import map_threads
-from .frame import Frame
+from ...numerics.arrays import SHORT_SUM, Floats, Integers, add_runs
+from ...numerics.threads import map_threads
+from .arrays import Frame
 from .plan import Plan, Strip, as_index
 
 _LONG = 2**14

@@ -9,10 +9,10 @@ from itertools import groupby
 
 import numpy as np
 
-from ..arrays import Floats, Integers, aligned_columns, look_up
-from ..contrasts import Coding
-from ..parallel import BLOCK_ROWS, each_block, map_threads, split
-from .frame import Block, Frame
+from ...numerics.arrays import Floats, Integers, aligned_columns, look_up
+from ...numerics.threads import BLOCK_ROWS, each_block, map_threads, split
+from ..data.contrasts import Coding
+from .arrays import Block, Frame
 from .plan import Plan, Strip, as_index
 
 _FEW_ENTRIES = 2**13  # Up to here the number of NumPy calls is the cost, not the number of entries.

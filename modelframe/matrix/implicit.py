@@ -13,11 +13,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..arrays import Floats, Integers, add_runs, look_up, times
+from ...numerics.arrays import Floats, Integers, add_runs, look_up, times
+from .arrays import Block
+from .bundles import Panel, panels_of
 from .cells import CellSums
 from .dense import dense_rows, dense_writer
-from .frame import Block
-from .panels import Panel, panels_of
 from .plan import Plan
 
 _RUN = 512

@@ -7,10 +7,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..arrays import Floats, look_up
-from ..parallel import BLOCK_ROWS, join_blocks
-from .frame import Block, Frame
-from .panels import panels_of
+from ...numerics.arrays import Floats, look_up
+from ...numerics.threads import BLOCK_ROWS, join_blocks
+from .arrays import Block, Frame
+from .bundles import panels_of
 from .plan import Plan, Strip
 from .product import multiplier
 

@@ -10,9 +10,9 @@ from functools import cache
 
 import numpy as np
 
-from ..contrasts import Coding
-from ..parallel import BLOCK_ROWS
-from .frame import Frame
+from ...numerics.threads import BLOCK_ROWS
+from ..data.contrasts import Coding
+from .arrays import Frame
 from .plan import Plan
 
 _ROWS_AN_ENTRY = 256  # So many rows are recoded in the time that one entry of a shuffled coding may cost.

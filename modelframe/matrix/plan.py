@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import require_memory
-from ..contrasts import Coding
+from ...numerics.arrays import require_memory
+from ..data.contrasts import Coding
 
 
 class Strip(NamedTuple):

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats
-from ..parallel import BLOCK_ROWS, each_block, join_blocks
+from ...numerics.arrays import Floats
+from ...numerics.threads import BLOCK_ROWS, each_block, join_blocks
+from .arrays import Block, Frame
+from .bundles import Panel, panels_of
 from .dense import dense_block, dense_rows
-from .frame import Block, Frame
 from .implicit import Implicit
 from .numbering import as_numbered
-from .panels import Panel, panels_of
 from .plan import Plan, Strip
 
 _SMALL = 2**17  # Entries of X. Up to here it is quickest to build it.

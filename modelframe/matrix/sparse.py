@@ -9,9 +9,9 @@ from typing import TypeAlias
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 
-from ..arrays import Floats, Integers, code_type, look_up, require_memory
-from ..parallel import map_threads
-from .frame import Block, Frame
+from ...numerics.arrays import Floats, Integers, code_type, look_up, require_memory
+from ...numerics.threads import map_threads
+from .arrays import Block, Frame
 from .plan import Plan, Strip
 
 Sparse: TypeAlias = "csc_array[np.float64]"

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import wilkinson as wk
-from wilkinson.modelframe import scope
+from wilkinson.modelframe.expressions import scope
 
 COLUMNS = {
     "y": [1.0, 3.0, 2.0, 5.0, None, 4.0, 8.0, 7.0, 2.5, 6.0, 1.5],

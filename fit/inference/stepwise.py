@@ -1,0 +1,124 @@
+"""step: selection of terms by AIC."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from ...errors import ModelError, require_choice
+from ...formula.terms import Term, term_label
+from ...numerics.threads import serial_blas
+from ..models.lm import LinearModel
+from ..report.table import PlainTable, Table
+from ..state import Fit, single
+from .submodels import Move, Submodel, TermScope, among, restricted, scope_terms, widest_fit
+
+
+def step(
+    fit: LinearModel,
+    scope: TermScope | Mapping[str, TermScope] | None = None,
+    direction: str | None = None,
+    k: float = 2,
+    trace: bool = False,
+) -> LinearModel:
+    """Add and drop terms, one at a time, while AIC falls. Returns the chosen fit, with its `path`.
+
+    `scope` is the largest model, as a formula or a fit, or a mapping with "lower" and "upper". `direction` is
+    "backward" without a scope and "both" with one, or "forward". `k=log(n)` gives BIC. `trace` prints each step.
+
+    >>> chosen = wk.step(wk.lm("weight ~ age * sex", wk.datasets.load("birthweight")))
+    >>> print(chosen.formula)
+    weight ~ age + sex
+    >>> chosen.path
+              Df Deviance Resid. Df Resid. Dev      AIC
+    <start>                      20   652424.5 253.0495
+    - age:sex  1 6346.225        21   658770.7 251.2818
+    """
+    direction = ("backward" if scope is None else "both") if direction is None else direction
+    require_choice("direction", direction, ("backward", "forward", "both"))
+    bounds = scope if isinstance(scope, Mapping) else {} if scope is None else {"upper": scope}
+    for key in bounds:
+        require_choice("a key of scope", key, ("lower", "upper"))
+    if single(fit, "step").solution.is_exact:
+        raise ModelError("the fit is perfect, so its AIC measures only rounding errors and step cannot proceed")
+    lower, upper = (scope_terms(fit, bounds[key]) if key in bounds else None for key in ("lower", "upper"))
+    widest = fit if direction == "backward" else widest_fit(fit, upper or (), sys._getframe(1))
+    start = among(widest, fit.blueprint.model.terms)
+    required = start if direction == "forward" else among(widest, among(fit, lower or ()))
+    allowed = [] if direction == "backward" else among(widest, start if upper is None else upper)
+    if not (set(start) - set(required) or set(allowed) - set(start)) and (scope is not None or direction != "backward"):
+        raise ModelError(
+            "step has no term to add or drop; in a scope, . stands for the model's own terms, so name the others, "
+            "or give the fit of y ~ . as the scope"
+        )
+    with serial_blas():
+        models = _descend(Submodel.of(widest, start), widest, required, allowed, k, trace)
+    chosen = fit if len(models) == 1 else restricted(widest, models[-1].terms)
+    return replace(chosen, path=_path(models, k))
+
+
+def _descend(
+    model: Submodel, widest: Fit, required: Sequence[Term], allowed: Sequence[Term], k: float, trace: bool
+) -> list[Submodel]:
+    models = [model]
+    while True:
+        moves = _candidates(model, widest, required, allowed)
+        if trace:
+            print(_trace(model, moves, k, "Start" if len(models) == 1 else "Step"), end="\n\n")
+        if (move := _best(model, moves, k)) is None:
+            return models
+        before, model = model, model.after(move, widest)
+        if any(set(model.terms) == set(earlier.terms) for earlier in models):
+            return models
+        models.append(model)
+        # Recoding the other terms can undo what the move promised.
+        if model.criterion(k) >= before.criterion(k) + 1e-7:
+            return models
+
+
+def _candidates(model: Submodel, widest: Fit, required: Sequence[Term], allowed: Sequence[Term]) -> list[Move]:
+    """A term that is wholly aliased goes first, since it costs nothing."""
+    drops = list(map(model.dropping, model.droppable(required)))
+    if idle := [move for move in drops if not move.df]:
+        return [idle[-1]]
+    additions = (model.adding(term, widest) for term in model.addable(allowed))
+    return [*drops, *(move for move in additions if move.df)]
+
+
+def _best(model: Submodel, moves: Sequence[Move], k: float) -> Move | None:
+    if moves and not moves[0].df:
+        return moves[0]
+    return [None, *moves][model.criteria(moves, k).argmin()]
+
+
+def _trace(model: Submodel, moves: Sequence[Move], k: float, title: str) -> Table:
+    columns = model.figures(moves, k)
+    order = np.argsort(columns["AIC"], kind="stable")
+    rows = ["<none>", *(f"{'-' if move.term in model.terms else '+'} {term_label(move.term)}" for move in moves)]
+    heading = [
+        f"{title}:  AIC={round(columns['AIC'][0], 2):.7g}",
+        str(model.fit.formula_of(model.fit.blueprint.model.with_terms(model.terms))),
+        "",
+    ]
+    return Table(heading, [rows[at] for at in order], {name: column[order] for name, column in columns.items()})
+
+
+def _path(models: Sequence[Submodel], k: float) -> Table:
+    rows = ["<start>"]
+    for before, after in pairwise(models):
+        [term] = set(before.terms) ^ set(after.terms)
+        rows.append(f"{'+' if term in after.terms else '-'} {term_label(term)}")
+    df = np.array([model.fit.nobs - model.rank for model in models], dtype=np.float64)
+    rss = np.array([model.rss for model in models])
+    columns = {
+        "Df": np.diff(df, prepend=np.nan),
+        "Deviance": abs(np.diff(rss, prepend=np.nan)),
+        "Resid. Df": df,
+        "Resid. Dev": rss,
+        "AIC": np.array([model.criterion(k) for model in models]),
+    }
+    return PlainTable([], rows, columns, {})

@@ -1,0 +1,1 @@
+"""Problem -> Reduction -> Solution. After the backend, the code is the same for all."""

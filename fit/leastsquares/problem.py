@@ -1,0 +1,197 @@
+"""The tall least-squares problem, as a backend sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import NamedTuple, Protocol, TypeAlias, TypeVar
+
+import numpy as np
+
+from ...modelframe.matrix.arrays import Block, Frame
+from ...modelframe.matrix.bundles import Panel
+from ...modelframe.matrix.dense import dense_block, dense_rows
+from ...modelframe.matrix.implicit import Implicit, Reading, Sums, add_sums
+from ...modelframe.matrix.numbering import as_numbered
+from ...modelframe.matrix.plan import Plan, Strip
+from ...numerics.arrays import Floats, Integers
+from ...numerics.linalg import norms, stacked, triangle
+from ...numerics.threads import fold_blocks
+
+Result = TypeVar("Result")
+RowScales: TypeAlias = Callable[[slice], Floats] | None
+"""What to multiply some rows by, in place of the roots of their weights."""
+
+_SAMPLE = 9
+
+
+class Backend(Protocol):
+    """A way to solve least squares. Pass one as `lm(..., backend=)`; every table then follows from it.
+
+    >>> def numpy_qr(problem):
+    ...     return np.linalg.qr(np.vstack(list(problem.blocks())), mode="r")
+    >>> wk.lm("y ~ x", {"y": [1, 3, 5], "x": [0, 1, 2]}, backend=numpy_qr).coefficients.tolist()
+    [1.0, 2.0]
+    """
+
+    def __call__(self, problem: Problem, /) -> Floats:
+        """Return a small matrix whose columns have the same inner products as those of the problem.
+
+        It may have any shape of `(rows, problem.width)`, and need be neither triangular nor of full rank.
+        """
+
+
+class Triangle(NamedTuple):
+    """A small matrix whose predictors are upper triangular, from a backend of ours that has measured them."""
+
+    small: Floats
+    lengths: Floats
+    """The norms of all the columns."""
+    amplification: float
+
+
+Solver: TypeAlias = "Callable[[Problem], Floats | Triangle]"
+"""A user's backend, or one of ours."""
+
+
+class Problem:
+    """The weighted `[X y]`, in `rows` rows and `width` columns, of which the first `predictors` are X.
+
+    Columns far from zero have been moved near it, and a model without an intercept has a column of
+    ones at the end. A backend need not know: it treats all columns alike.
+
+    >>> def show(problem):
+    ...     print(problem.rows, problem.width, problem.predictors)
+    ...     return np.vstack(list(problem.blocks()))
+    >>> fit = wk.lm("y ~ x", {"y": [1, 3, 4], "x": [0, 1, 2]}, backend=show)
+    3 3 2
+    """
+
+    def __init__(self, plan: Plan, frame: Frame, has_intercept: bool, scales: RowScales = None) -> None:
+        plan, frame = as_numbered(plan, frame)
+        self._frame, self._scales = frame, scales
+        self.rows, self.predictors = frame.size, plan.width
+        whole = with_responses(plan, frame, ones=not has_intercept)
+        self.width = whole.width
+        self.centres, self.bases = np.zeros(self.width), np.zeros(self.width, np.intp)
+        """Column j of [X y] is our column j plus `centres[j]` times our column `bases[j]`."""
+        self.is_extreme = False
+        """Whether squares of the entries may overflow or vanish."""
+        self.sample = response_block(frame, _typical_rows(frame))
+        self._plan = Plan(tuple(self._centred(whole, plan)), whole.width, whole.level_counts)
+
+    def _centred(self, whole: Plan, model: Plan) -> Iterator[Strip]:
+        """Move each product to near zero, if the model has the same columns without it to take up the difference."""
+        bases = {(strip.factors, strip.coding): strip.columns for strip in model.strips if not strip.product}
+        centres: dict[tuple[int, ...], float] = {(): 0.0}
+        for strip in whole.strips:
+            if strip.product not in centres:
+                product = self.sample.product(strip)
+                centres[strip.product] = self._centre([] if product is None else sorted(product.tolist()))
+            if (centre := centres[strip.product]) and (base := bases.get((strip.factors, strip.coding))):
+                for column, base_column in zip(strip.columns, base, strict=True):
+                    self.centres[column], self.bases[column] = centre, base_column
+                strip = Strip(strip.columns, strip.product, strip.factors, strip.coding, centre)
+            yield strip
+
+    def _centre(self, values: list[float]) -> float:
+        """The median, if the values are so alike that taking it from them loses nothing."""
+        if not values:
+            return 0.0
+        low, high = values[0], values[-1]
+        self.is_extreme |= not 1e-100 < (max(-low, high) or 1) < 1e100
+        return values[len(values) // 2] if 0 < high <= 4 * low or 4 * high <= low < 0 else 0.0
+
+    def blocks(self) -> Iterator[Floats]:
+        """The rows, as dense blocks of a few megabytes. Each is the backend's to overwrite."""
+        step = dense_rows(self.width)
+        return (self._dense(slice(start, start + step)) for start in range(0, self.rows, step))
+
+    def fold(self, work: Callable[[Floats], Result], merge: Callable[[Result, Result], Result]) -> Result:
+        """`work` on each dense block, on threads, with the results merged in order."""
+        step = max(dense_rows(self.width), 4 * self.width)
+        return fold_blocks(lambda rows: work(self._dense(rows)), merge, self.rows, self.width, step)
+
+    def _dense(self, rows: slice) -> Floats:
+        return dense_block(self._plan, *self._scaled_block(rows))
+
+    def _scaled_block(self, rows: slice) -> tuple[Block, Floats | None]:
+        block = response_block(self._frame, rows)
+        return block, self._scales(rows) if self._scales else block.root_weights
+
+    @cached_property
+    def _implicit(self) -> Implicit:
+        def prefer_dense(panels: list[Panel], plain: int) -> bool:
+            # Nanoseconds a row: a sum within cells for each pair with a panel, against BLAS on every column.
+            pairs = len(panels) * (len(panels) / 2 + plain + 2)
+            return 1.5 * (self.width - plain) + 0.03 * (self.width**2 - plain**2) < 2 * pairs
+
+        return Implicit(self._plan, prefer_dense)
+
+    @property
+    def dummies(self) -> range:
+        """The longest run of columns that are orthogonal because each row has only one of them."""
+        runs = (strip.columns for strip in self._plan.strips if strip.coding and strip.coding.is_indicator)
+        return max((run for run in runs if isinstance(run, range)), key=len, default=range(0))
+
+    @property
+    def sums_by_cell(self) -> bool:
+        """Whether `cross_products` adds up rows one by one, which loses a digit or two more than BLAS does."""
+        return bool(self._implicit.panels)
+
+    def _fold_readings(
+        self, work: Callable[[Reading], Result], merge: Callable[[Result, Result], Result], step: int
+    ) -> Result:
+        read, width = self._implicit.read, self._implicit.plain.width + len(self._implicit.panels)
+        return fold_blocks(lambda rows: work(read(*self._scaled_block(rows))), merge, self.rows, width, step)
+
+    def cross_products(self) -> Floats:
+        """The columns' inner products, from sums within cells and without building the columns."""
+        implicit = self._implicit
+        tallies = implicit.tallies()
+        # A block shorter than its tables would spend its time clearing them.
+        step = max(implicit.block_rows, min(max(map(implicit.tally_size, tallies), default=0), 4 * implicit.block_rows))
+        ones = np.ones(min(step, self.rows) if tallies else 0)
+        sums = self._fold_readings(lambda reading: implicit.gram_sums(reading, tallies, ones), add_sums, step)
+        return implicit.gram(sums, tallies)
+
+    def combine(self, vectors: Floats) -> tuple[Floats, Floats]:
+        """For E = [X y] @ vectors: the columns' inner products with E, and the triangle of E's own QR."""
+        implicit = self._implicit
+        multiply = implicit.multiplier(vectors)
+
+        def work(reading: Reading) -> tuple[Sums, Floats]:
+            combined = multiply(reading)
+            sums = implicit.transposed_sums(reading, combined)
+            return sums, triangle(combined, overwrite=True) if combined.shape[1] > 1 else norms(combined)[None]
+
+        def merge(first: tuple[Sums, Floats], second: tuple[Sums, Floats]) -> tuple[Sums, Floats]:
+            return add_sums(first[0], second[0]), stacked(first[1], second[1])
+
+        sums, upper = self._fold_readings(work, merge, min(implicit.block_rows, dense_rows(vectors.shape[1])))
+        return implicit.transposed(sums), upper
+
+
+def with_responses(plan: Plan, frame: Frame, ones: bool = False) -> Plan:
+    """The plan of [X y], to be read from `response_block`."""
+    first = len(frame.numbers)
+    products = [(first + at,) for at in range(len(frame.responses))] + [()] * ones
+    strips = (Strip(range(column, column + 1), product) for column, product in enumerate(products, plan.width))
+    return Plan((*plan.strips, *strips), plan.width + len(products), plan.level_counts)
+
+
+def response_block(frame: Frame, rows: slice | Integers) -> Block:
+    block = frame.block(rows)
+    block.numbers += block.responses if block.offset is None else [y - block.offset for y in block.responses]
+    return block
+
+
+def _typical_rows(frame: Frame) -> slice | Integers:
+    """A few rows spread over the data, or over its weight."""
+    if frame.weights is None:
+        return slice(None, None, frame.size // _SAMPLE + 1)
+    step = frame.size // 1024 + 1
+    totals = np.cumsum(frame.weights[::step] if frame.kept is None else frame.weights[frame.kept[::step]])
+    if not totals[-1:].any():
+        return slice(0)
+    return np.asarray(step * np.searchsorted(totals, totals[-1] * (np.arange(0.5, _SAMPLE) / _SAMPLE)))

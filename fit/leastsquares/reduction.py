@@ -1,0 +1,86 @@
+"""The small matrix that stands for any number of rows. Partitions merge by stacking theirs."""
+
+from __future__ import annotations
+
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...errors import ModelError
+from ...modelframe.matrix.arrays import Frame
+from ...modelframe.matrix.plan import Plan
+from ...numerics.arrays import Floats, Integers
+from ...numerics.linalg import norms, stacked
+from ...numerics.threads import serial_blas
+from .problem import Problem, RowScales, Solver, Triangle
+
+
+@dataclass(frozen=True, eq=False)
+class Reduction:
+    small: Floats
+    """Its columns are the problem's: X, the responses and perhaps ones, less their centres."""
+    centres: Floats
+    bases: Integers
+    count: int
+    """Rows whose weight is not zero."""
+    weight: float
+    examples: Floats
+    """A few values of each numeric variable, in rows."""
+    independent: int = 0
+    """How many leading columns need no test for aliasing."""
+    triangle: Triangle | None = None
+    """What the backend found out about `small`, which then need not be measured again."""
+
+    @classmethod
+    def of(cls, plan: Plan, frame: Frame, has_intercept: bool, backend: Solver, scales: RowScales = None) -> Reduction:
+        # Only a very wide factorization gains from BLAS's own threads. An overflow is reported by whoever solves.
+        with serial_blas() if frame.size > 1000 and plan.width < 2000 else nullcontext(), np.errstate(all="ignore"):
+            problem = Problem(plan, frame, has_intercept, scales)
+            found = backend(problem) if frame.size else np.zeros((0, problem.width))
+        triangle = found if isinstance(found, Triangle) else None
+        small = triangle.small if triangle else _checked(found, problem.width)
+        count, weight = frame.size, float(frame.size)
+        if frame.weights is not None:
+            weights = frame.kept_rows(frame.weights)
+            count, weight = int(np.count_nonzero(weights > 0)), float(weights.sum())
+        examples = np.array(problem.sample.numbers)
+        return cls(small, problem.centres, problem.bases, count, weight, examples, triangle=triangle)
+
+    @cached_property
+    def lengths(self) -> Floats:
+        return self.triangle.lengths if self.triangle else norms(self.small)
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """A bound on the columns' norms before they were centred."""
+        if not np.count_nonzero(self.centres):
+            return self.lengths
+        with np.errstate(all="ignore"):
+            return self.lengths + abs(self.centres) * self.lengths[self.bases]
+
+    def merge(self, other: Reduction) -> Reduction:
+        """Keeps the centres of the heavier, so that data far from zero never pass through their own size."""
+        heavy, light = (self, other) if self.weight >= other.weight else (other, self)
+        bases = np.maximum(heavy.bases, light.bases)  # Zero where a column was not moved.
+        moved = light.small + light.small[:, bases] * (light.centres - heavy.centres)
+        examples = np.sort(np.hstack([self.examples, other.examples]))
+        ends = examples[..., [0, -1]] if examples.size else examples
+        count, weight = self.count + other.count, self.weight + other.weight
+        return Reduction(stacked(heavy.small, moved), heavy.centres, bases, count, weight, ends)
+
+    def uncentred(self, matrix: Floats) -> Floats:
+        """`matrix`, whose columns are ours, with those of [X y] itself."""
+        if not len(moved := self.centres.nonzero()[0]):
+            return matrix
+        restored = np.array(matrix, order="F")
+        restored[:, moved] += matrix[:, self.bases[moved]] * self.centres[moved]
+        return restored
+
+
+def _checked(result: object, width: int) -> Floats:
+    small = np.asarray(result)
+    if small.ndim != 2 or small.shape[1] != width or small.dtype.kind not in "fiu":
+        raise ModelError(f"a backend must return a matrix of {width} columns, not {small.dtype} of shape {small.shape}")
+    return small.astype(np.float64, copy=False)

@@ -1,0 +1,1 @@
+"""The models, and the public calls that fit, update and save them."""

@@ -1,1 +1,0 @@
-"""From the small matrix to rank, coefficients and covariance: the same code for every backend."""

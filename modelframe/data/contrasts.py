@@ -1,0 +1,205 @@
+"""Contrasts: how the levels of a factor become columns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ...errors import DataError, LimitError, did_you_mean, listing
+from ...numerics.arrays import Floats, Integers, code_type, require_memory
+from .pairing import places_of, row_labels
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+MAX_POLYNOMIAL_LEVELS = 95  # R's limit too: the high degrees mean nothing in float64.
+
+
+@dataclass(frozen=True, eq=False)
+class Coding:
+    """A matrix of levels by columns, held as its nonzero entries since a factor may have 50,000 levels."""
+
+    levels: int
+    suffixes: tuple[str, ...]
+    rows: Integers
+    columns: Integers
+    values: Floats
+    is_indicator: bool = False
+    """Each column is the indicator of one level: `rows` says which."""
+
+    @classmethod
+    def of(cls, matrix: Floats, suffixes: Sequence[str] | None = None) -> Coding:
+        rows, columns = np.nonzero(matrix)
+        return cls(len(matrix), tuple(suffixes or _numbered(matrix.shape[1])), rows, columns, matrix[rows, columns])
+
+    @property
+    def width(self) -> int:
+        return len(self.suffixes)
+
+    @cached_property
+    def slots(self) -> Integers:
+        """For indicators, the column of each level; -1 for a baseline."""
+        slots = np.full(self.levels, -1, code_type(self.width))
+        slots[self.rows] = self.columns
+        return slots
+
+    @cached_property
+    def indicated(self) -> Integers:
+        """For indicators, the level of each column, shaped and typed to be compared with a row of codes."""
+        return self.rows.astype(code_type(self.levels))[:, None]
+
+    def sparse(self) -> csr_array[np.float64]:
+        from scipy.sparse import csr_array
+
+        return csr_array((self.values, (self.rows, self.columns)), shape=(self.levels, self.width))
+
+    @cached_property
+    def matrix(self) -> Floats:
+        shape = self.levels, self.width
+        require_memory(shape[0] * shape[1], f"the contrast matrix for {self.levels:,} levels")
+        matrix = np.zeros(shape, order="F")
+        matrix[self.rows, self.columns] = self.values
+        return matrix
+
+
+@dataclass(frozen=True, slots=True)
+class Contrast:
+    """One of R's named contrasts, or a matrix."""
+
+    name: str
+    matrix: tuple[tuple[float, ...], ...] | None = None
+    suffixes: tuple[str, ...] | None = None
+
+    @classmethod
+    def named(cls, name: str) -> Contrast:
+        full_names = {full.casefold(): full for full in _NAMED}
+        if full := full_names.get("contr." + name.casefold().removeprefix("contr.")):
+            return cls(full)
+        raise DataError(f"unknown contrast {name!r}{did_you_mean(name, _NAMED) or '; use ' + listing(_NAMED)}")
+
+    @classmethod
+    def of(cls, matrix: Floats, suffixes: Sequence[str] | None = None) -> Contrast:
+        if matrix.ndim not in (1, 2) or not matrix.size or not np.isfinite(matrix).all():
+            raise DataError("a contrast matrix needs finite numbers, one row for each level")
+        rows = tuple(map(tuple, matrix.reshape(len(matrix), -1).tolist()))
+        return cls("custom", rows, None if suffixes is None else tuple(suffixes))
+
+    def require_levels(self, levels: tuple[str, ...]) -> None:
+        if self.matrix is not None and len(self.matrix) != len(levels):
+            raise DataError(f"the contrast matrix has {len(self.matrix)} rows, but the levels are {listing(levels)}")
+        if self.name == "contr.poly" and len(levels) > MAX_POLYNOMIAL_LEVELS:
+            raise LimitError(
+                f"contr.poly takes at most {MAX_POLYNOMIAL_LEVELS} levels, not {len(levels):,}; use contr.treatment"
+            )
+        if self.name == "contr.helmert":
+            require_memory(4 * len(levels) ** 2, f"contr.helmert for {len(levels):,} levels")
+
+    def coding(self, levels: tuple[str, ...]) -> Coding:
+        self.require_levels(levels)
+        return _NAMED[self.name](levels) if self.matrix is None else Coding.of(np.array(self.matrix), self.suffixes)
+
+
+ContrastSpec: TypeAlias = "str | ArrayLike | Callable[[tuple[str, ...]], Any]"
+"""A name, a matrix, or a function from the levels to a matrix. A DataFrame's labels are used."""
+
+
+def contrast_from(spec: ContrastSpec, levels: tuple[str, ...]) -> Contrast:
+    if isinstance(spec, str):
+        return Contrast.named(spec)
+    matrix: Any = spec(levels) if callable(spec) else spec
+    has_names = isinstance(matrix, pd.DataFrame) and not isinstance(matrix.columns, pd.RangeIndex)
+    suffixes, labels = list(map(str, matrix.columns)) if has_names else None, row_labels(matrix)
+    if isinstance(matrix, pd.Series | pd.DataFrame) and not labels:
+        numbered = tuple(map(str, matrix.index))
+        if numbered != levels and set(numbered) == set(levels):
+            raise DataError(
+                f"its index may mean positions or the levels {listing(levels)}; pass text labels, or an array"
+            )
+    try:
+        numbers = np.array(matrix, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise DataError("a contrast is a name such as 'contr.sum', a matrix of numbers, or a function") from None
+    contrast = Contrast.of(rows_by_label(numbers, labels, levels), suffixes)
+    # As in R, only a matrix that is given as one says how many columns are wanted.
+    is_short = (numbers.ndim == 1 or callable(spec)) and numbers.size < len(levels) * (len(levels) - 1)
+    return resized(contrast, levels, len(levels) - 1) if is_short else contrast
+
+
+def resized(contrast: Contrast, levels: tuple[str, ...], width: int) -> Contrast:
+    """The first `width` columns. Too few are made up to a full set, orthogonal to those given."""
+    if not 1 <= width < len(levels):
+        raise DataError(f"a factor with {len(levels)} levels has from 1 to {len(levels) - 1} contrasts")
+    coding = contrast.coding(levels)
+    given = len(coding.suffixes)
+    if given >= width:
+        return Contrast.of(coding.matrix[:, :width], coding.suffixes[:width])
+    require_memory(4 * len(levels) ** 2, f"a full set of contrasts for {len(levels):,} levels")
+    spanned = np.column_stack([np.ones(len(levels)), coding.matrix])
+    if np.linalg.matrix_rank(spanned) <= given:
+        raise DataError("the contrast matrix is singular")
+    complete: Floats = np.linalg.qr(spanned, mode="complete").Q
+    suffixes = contrast.suffixes and (*contrast.suffixes, *[""] * (width - given))
+    return Contrast.of(np.hstack([coding.matrix, complete[:, given + 1 : width + 1]]), suffixes)
+
+
+def rows_by_label(matrix: Floats, labels: Sequence[str] | None, levels: Sequence[str]) -> Floats:
+    if labels is None:
+        return matrix
+    if (places := places_of(labels, levels)) is None:
+        raise DataError(f"the contrast's rows are {listing(labels)}, but the levels are {listing(levels)}")
+    return matrix[places]
+
+
+def indicators(levels: tuple[str, ...], omit: int | None = None) -> Coding:
+    """A dummy for each level, but for the baseline `omit`."""
+    rows = np.arange(len(levels))
+    suffixes = levels
+    if omit is not None:
+        rows, suffixes = rows[rows != omit], levels[:omit] + levels[omit + 1 :]
+    return Coding(len(levels), suffixes, rows, np.arange(len(rows)), np.ones(len(rows)), is_indicator=True)
+
+
+def _numbered(count: int) -> tuple[str, ...]:
+    return tuple(str(number + 1) for number in range(count))
+
+
+def _sum_to_zero(levels: tuple[str, ...]) -> Coding:
+    last = len(levels) - 1
+    columns = np.arange(last)
+    rows = np.concatenate([columns, np.full(last, last)])
+    return Coding(len(levels), _numbered(last), rows, np.tile(columns, 2), np.repeat([1.0, -1.0], last))
+
+
+def _helmert(levels: tuple[str, ...]) -> Coding:
+    level, column = np.arange(len(levels))[:, None], np.arange(1.0, len(levels))
+    return Coding.of(np.where(level < column, -1.0, np.where(level == column, column, 0.0)))
+
+
+def _polynomial(levels: tuple[str, ...]) -> Coding:
+    count = len(levels)
+    scores = np.arange(count) - (count - 1) / 2
+    basis = np.full((count, count), count**-0.5)
+    for degree in range(1, count):
+        column, lower = scores * basis[:, degree - 1], basis[:, :degree]
+        for _ in range(2):  # Once is not enough to keep high degrees orthogonal.
+            column -= lower @ (column @ lower)
+        basis[:, degree] = column / np.linalg.norm(column)
+    suffixes = [".L", ".Q", ".C", *(f"^{degree}" for degree in range(4, count))]
+    return Coding.of(basis[:, 1:], suffixes[: count - 1])
+
+
+_NAMED: dict[str, Callable[[tuple[str, ...]], Coding]] = {
+    "contr.treatment": lambda levels: indicators(levels, omit=0),
+    "contr.sum": _sum_to_zero,
+    "contr.helmert": _helmert,
+    "contr.poly": _polynomial,
+    "contr.SAS": lambda levels: indicators(levels, omit=len(levels) - 1),
+}
+
+TREATMENT, SUM, POLYNOMIAL = map(Contrast, ("contr.treatment", "contr.sum", "contr.poly"))

@@ -1,0 +1,221 @@
+"""The public Design, and the matrices that it builds."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+from numpy.typing import DTypeLike
+
+from ...errors import WilkinsonError
+from ...formula.formula import Formula
+from ...numerics.arrays import AnyArray, Floats, Integers, refusing_overflow
+from ...numerics.threads import Crew
+from ..data.pairing import Pairing
+from ..data.tables import as_table, is_dask
+from ..frame.frame import Sample, new_sample
+from ..frame.options import Selection
+from ..matrix.arrays import Frame
+from ..matrix.dense import dense_matrix
+from ..matrix.numbering import as_numbered
+from .layout import Blueprint
+from .predictors import Classifier
+from .saving import blueprint_from_record, blueprint_record, from_json, to_json
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Design:
+    """All that was learned from the data, and no rows. It builds the same columns for any new data.
+
+    >>> design = wk.model_matrix("~ g * scale(x)", {"g": ["a", "b", "b"], "x": [1, 2, 3]}).design
+    >>> design.term_columns["g:scale(x)"], design.levels, design.required_columns
+    (slice(3, 4, None), {'g': ('a', 'b')}, ('g', 'x'))
+    >>> wk.Design.from_json(design.to_json()).matrix({"g": ["b"], "x": [5]}).X
+    array([[1., 1., 3., 3.]])
+    """
+
+    blueprint: Blueprint
+
+    @property
+    def formula(self) -> Formula:
+        """With `.` and every operator multiplied out."""
+        return Formula(str(self.blueprint.model))
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        """Labels as R spells them, without the intercept."""
+        return self.blueprint.model.labels
+
+    @property
+    def intercept(self) -> bool:
+        return self.blueprint.model.intercept
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.blueprint.columns
+
+    @property
+    def assign(self) -> Integers:
+        """Each column's term, counted from 1; 0 for the intercept."""
+        widths = [int(self.intercept), *map(len, self.blueprint.spans)]
+        return np.repeat(np.arange(len(widths)), widths)
+
+    @property
+    def term_columns(self) -> dict[str, slice]:
+        """Each term's columns, as a slice of `columns` and of the matrix."""
+        return {
+            label: slice(span.start, span.stop) for label, span in zip(self.terms, self.blueprint.spans, strict=True)
+        }
+
+    @property
+    def required_columns(self) -> tuple[str, ...]:
+        """The data columns that `matrix` needs."""
+        return self.blueprint.required_columns(self.blueprint.model.predictors)
+
+    @property
+    def levels(self) -> dict[str, tuple[str, ...]]:
+        """The levels of each factor, in order."""
+        return {name: factor.levels for name, factor in self._factors().items()}
+
+    @property
+    def contrasts(self) -> dict[str, pd.DataFrame]:
+        """The contrast matrix of each factor, with a row for each level."""
+        codings = {name: (one.levels, one.contrasts) for name, one in self._factors().items()}
+        return {
+            name: pd.DataFrame(coding.matrix.copy(), pd.Index(levels), pd.Index(coding.suffixes))
+            for name, (levels, coding) in codings.items()
+        }
+
+    @property
+    def response_levels(self) -> tuple[str, ...] | None:
+        """If the response is a factor, what the codes 0, 1, ... in `y` stand for."""
+        return self.blueprint.response_levels
+
+    def _factors(self) -> dict[str, Classifier]:
+        return {key.name: one for key, one in self.blueprint.predictors.items() if isinstance(one, Classifier)}
+
+    def matrix(self, newdata: Any, sparse: bool = False) -> ModelMatrix:
+        """One row for each new row, with NaN in the terms that a missing value touches.
+
+        The offset is evaluated if `newdata` has its columns. Dask data give a lazy Dask DataFrame.
+        """
+        blueprint = self.blueprint
+        if is_dask(newdata):
+            return cast("ModelMatrix", self._lazy_matrix(newdata, sparse))
+        table, offsets = as_table(newdata), blueprint.offsets
+        if blueprint.offset is True or not (offsets and set(blueprint.required_columns(offsets)) <= set(table)):
+            offsets = ()
+        selection = Selection(na_action="pass", offsets=offsets)
+        with Crew():
+            sample = new_sample(blueprint.learned, table, blueprint.model.predictors, selection)
+            return ModelMatrix.of(self, sample, blueprint.frame(sample, is_new=True), sparse)
+
+    def _lazy_matrix(self, newdata: Any, sparse: bool) -> Any:
+        from ..frame.partitions import Partitions
+
+        if sparse:
+            raise WilkinsonError("a Dask DataFrame cannot hold a sparse matrix; call matrix on each partition")
+        return Partitions.of(newdata, self.blueprint.predictors).map(lambda part: self.matrix(part).to_pandas())
+
+    def to_json(self) -> str:
+        """A versioned text that holds no rows and no code, and loses no digit."""
+        return to_json("Design", blueprint_record(self.blueprint))
+
+    @classmethod
+    def from_json(cls, text: str | bytes, env: Mapping[str, Any] | None = None) -> Design:
+        """Constants were saved; functions of your own must be given again in `env`."""
+        return cls(from_json("Design", text, lambda record: blueprint_from_record(record, env or {})))
+
+    def __repr__(self) -> str:
+        return f"<Design of {self.blueprint.width:,} columns: {self.blueprint.model}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ModelMatrix:
+    """A design matrix, with what goes beside it. `X` is a float64 array, or a `csc_array` if sparse.
+
+    >>> m = wk.model_matrix("y ~ g", {"y": [1, 2, None, 4], "g": ["a", "b", "a", "b"]})
+    >>> m.to_pandas()
+       (Intercept)   gb
+    0          1.0  0.0
+    1          1.0  1.0
+    3          1.0  1.0
+    >>> m.y, m.rows, m.assign
+    (array([1., 2., 4.]), array([0, 1, 3]), array([0, 1]))
+    """
+
+    X: Any
+    y: Floats | None
+    weights: Floats | None
+    offset: Floats | None
+    design: Design
+    _kept: Integers | None
+    _pairing: Pairing
+
+    @classmethod
+    def of(cls, design: Design, sample: Sample, frame: Frame, sparse: bool) -> ModelMatrix:
+        def own(column: AnyArray) -> Floats:
+            return frame.kept_rows(column).astype(np.float64, copy=frame.kept is None)
+
+        matrix = _built(design.blueprint, frame, design.blueprint.gaps(sample) if sample.keeps_gaps else [], sparse)
+        responses = list(map(own, frame.responses))
+        y = np.array(responses).T if len(responses) > 1 else next(iter(responses), None)
+        weights, offset = (None if column is None else own(column) for column in (frame.weights, frame.offset))
+        return cls(matrix, y, weights, offset, design, frame.kept, sample.scope.pairing)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.design.columns
+
+    @property
+    def assign(self) -> Integers:
+        return self.design.assign
+
+    @property
+    def rows(self) -> Integers:
+        """The positions in the data of the rows that were kept."""
+        return np.arange(self.X.shape[0]) if self._kept is None else self._kept.copy()
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.X.shape[0], self.X.shape[1]
+
+    def to_pandas(self) -> pd.DataFrame:
+        """`X` on the data's index. A sparse matrix gives sparse columns."""
+        index, columns = self._pairing.labels(self._kept), self.design.blueprint.column_index()
+        if isinstance(self.X, np.ndarray):
+            return pd.DataFrame(self.X, index, columns, copy=False)
+        # Column by column, because pandas fills a whole sparse frame with NaN instead of zero.
+        sparse_column: Any = pd.arrays.SparseArray
+        return pd.DataFrame(
+            {name: sparse_column.from_spmatrix(self.X[:, [at]]) for at, name in enumerate(columns)}, index
+        )
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> AnyArray:
+        if isinstance(self.X, np.ndarray):
+            return np.array(self.X, dtype, copy=copy)
+        self.design.blueprint.require_memory(self.shape[0] * self.shape[1], "a dense copy", "use X as it is")
+        return np.asarray(self.X.toarray(), dtype)
+
+    def __repr__(self) -> str:
+        return f"<ModelMatrix of {self.shape[0]:,} rows and {self.shape[1]:,} columns: {self.design.blueprint.model}>"
+
+
+@refusing_overflow()
+def _built(blueprint: Blueprint, frame: Frame, gaps: list[tuple[Integers, range]], sparse: bool) -> Any:
+    plan, finite = as_numbered(blueprint.plan, frame)
+    if gaps:  # Any level will do where the entries are about to be NaN.
+        finite = replace(finite, stored_codes=[np.maximum(codes, 0) for codes in finite.stored_codes])
+    if sparse:
+        from ..matrix.sparse import sparse_matrix, with_gaps
+
+        matrix = sparse_matrix(plan, finite)
+        return with_gaps(matrix, gaps) if gaps else matrix
+    blueprint.require_memory(frame.size * blueprint.width, f"a dense matrix of {frame.size:,} rows", "use sparse=True")
+    dense = dense_matrix(plan, finite)
+    for rows, columns in gaps:
+        dense[rows, columns.start : columns.stop] = np.nan
+    return dense

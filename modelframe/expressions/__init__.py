@@ -1,0 +1,1 @@
+"""Expressions -> values: the evaluator, its scope, its functions, and what they learn."""

@@ -1,0 +1,50 @@
+"""Learning from the data. A summary of some rows merges with others and finishes as a state of plain values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
+
+from ..data.values import Value
+
+State = TypeVar("State")
+_State_co = TypeVar("_State_co", covariant=True)
+
+
+class Summary(Protocol[_State_co]):
+    def merge(self, other: Self) -> Self: ...
+
+    def finish(self) -> _State_co: ...
+
+
+class Learn(Protocol):
+    """Given to a function that learns. It hides whether rows are being learned from, or are new."""
+
+    @property
+    def in_parts(self) -> bool:
+        """Whether summaries will be sent away to be merged, and so must be small."""
+
+    def __call__(self, summarize: Callable[[], Summary[State]]) -> State:
+        """The state that all the training rows give. `summarize` is called only if it is not yet known."""
+
+
+class Column(NamedTuple):
+    """A column that the formula reads, and the kind that new data must bring."""
+
+    name: str
+    kind: str
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Learned:
+    """All that evaluation took from the data. Each key is the exact text of a node."""
+
+    columns: Mapping[str, Column] = field(default_factory=dict)
+    constants: Mapping[str, Value] = field(default_factory=dict)
+    """Values from `env`, and statistics such as mean(x)."""
+    states: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
+    functions: Mapping[str, Any] = field(default_factory=dict)
+    """The user's own."""
+    row_dependent: frozenset[str] = frozenset()
+    """Calls of the user's functions that look at other rows without saying what they learn."""
