@@ -13,9 +13,9 @@ from ...modelframe.design.layout import Blueprint
 from ...modelframe.design.structure import INTERCEPT
 from ...numerics.threads import serial_blas
 from ..leastsquares.solution import Solution, sum_of_squares
+from ..model import Fit, single, warn_if_exact
 from ..models.recoding import under_sum_to_zero
 from ..report.table import Table
-from ..state import Fit, single, warn_if_exact
 from .comparison import compare
 from .distributions import f_test
 

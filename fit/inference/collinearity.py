@@ -7,8 +7,8 @@ import numpy as np
 from ...errors import ModelError, require_choice, warn
 from ...numerics.arrays import Floats
 from ...numerics.linalg import invert, triangle
+from ..model import Fit, require_fit
 from ..report.table import PlainTable, Table
-from ..state import Fit, require_fit
 
 
 def vif(fit: Fit, type: str = "terms") -> Table:

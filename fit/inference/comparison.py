@@ -14,9 +14,9 @@ from ...numerics.linalg import norms
 from ..leastsquares.backends.cross_products import auto
 from ..leastsquares.reduction import Reduction
 from ..leastsquares.solution import Solution
+from ..model import Fit
 from ..report.table import Table
 from ..rows import Part
-from ..state import Fit
 from .distributions import f_test
 from .same_rows import has_same_values, require_same_rows
 

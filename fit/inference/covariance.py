@@ -14,8 +14,8 @@ from ...modelframe.data.tables import as_table, is_table
 from ...modelframe.frame.options import RowOption
 from ...numerics.arrays import Floats
 from ...numerics.linalg import EPSILON, norms
+from ..model import Fit, single
 from ..rows import RowsInMemory
-from ..state import Fit, single
 from .clusters import read_ways
 from .distributions import t_critical
 from .sandwich import LEVERAGE_POWERS, clustered_meat, meat, residual_unit

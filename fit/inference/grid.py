@@ -22,8 +22,8 @@ from ...modelframe.frame.frame import Sample, new_sample
 from ...modelframe.frame.options import Selection
 from ...modelframe.matrix.dense import dense_matrix
 from ...numerics.arrays import Floats, Integers
+from ..model import Fit
 from ..rows import Part
-from ..state import Fit
 from .reference import data_keys, discrete_columns, kept_column
 
 

@@ -17,8 +17,8 @@ from ...numerics.arrays import Floats
 from ...numerics.linalg import norms
 from ...numerics.threads import join_blocks
 from ..leastsquares.solution import Solution
+from ..model import Estimate, Fit, require_fit, single
 from ..rows import Layout, Part
-from ..state import Estimate, Fit, require_fit, single
 
 
 @dataclass(frozen=True, slots=True)

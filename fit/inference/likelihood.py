@@ -9,8 +9,8 @@ import operator
 import numpy as np
 
 from ...errors import WilkinsonError
+from ..model import Fit, single
 from ..rows import Part
-from ..state import Fit, single
 
 
 def log_lik(fit: Fit) -> float:

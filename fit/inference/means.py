@@ -19,9 +19,9 @@ from ...modelframe.data.values import Numeric, Value, as_strings, as_vector, pic
 from ...modelframe.design.margins import made_unique
 from ...modelframe.frame.options import RowOption
 from ...numerics.arrays import Floats, Integers
+from ..model import Fit, single
 from ..report.estimates import EstimateTable
 from ..rows import Part
-from ..state import Fit, single
 from .covariance import Covariance, CovarianceSpec
 from .distributions import studentized_range_tail, t_critical, t_tails
 from .grid import ReferenceGrid, find_nests

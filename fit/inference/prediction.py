@@ -17,8 +17,8 @@ from ...modelframe.matrix.lengths import squared_lengths
 from ...modelframe.matrix.product import map_product
 from ...numerics.arrays import Floats, Mask, refusing_overflow
 from ...numerics.threads import Crew
+from ..model import Estimate, Fit, require_fit, single
 from ..rows import Layout, Part
-from ..state import Estimate, Fit, require_fit, single
 from .distributions import t_critical
 
 Interval: TypeAlias = Literal["confidence", "prediction", "none"] | None

@@ -18,8 +18,8 @@ from ...modelframe.design.layout import Blueprint
 from ...modelframe.design.predictors import Classifier, find_variable
 from ...modelframe.frame.options import variable_from
 from ...numerics.arrays import AnyArray, Floats
+from ..model import Fit
 from ..rows import Part
-from ..state import Fit
 
 
 def data_keys(blueprint: Blueprint) -> dict[str, str]:

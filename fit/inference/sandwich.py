@@ -22,8 +22,8 @@ from ...numerics.arrays import Floats, Integers, code_type, require_memory
 from ...numerics.threads import Crew
 from ..leastsquares.backends.cross_products import auto
 from ..leastsquares.reduction import Reduction
+from ..model import Estimate, Fit
 from ..rows import Part
-from ..state import Estimate, Fit
 from .clusters import Way
 
 LEVERAGE_POWERS = {"HC0": 0.0, "HC1": 0.0, "HC2": 0.5, "HC3": 1.0}

@@ -11,9 +11,9 @@ from ...errors import ModelError
 from ...formula.terms import term_label
 from ...numerics.arrays import Floats
 from ...numerics.threads import serial_blas
+from ..model import Fit, single, warn_if_exact
 from ..models.lm import LinearModel
 from ..report.table import Table
-from ..state import Fit, single, warn_if_exact
 from .distributions import f_test
 from .submodels import Move, Submodel, TermScope, among, scope_terms, widest_fit
 

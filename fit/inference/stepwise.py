@@ -12,9 +12,9 @@ import numpy as np
 from ...errors import ModelError, require_choice
 from ...formula.terms import Term, term_label
 from ...numerics.threads import serial_blas
+from ..model import Fit, single
 from ..models.lm import LinearModel
 from ..report.table import PlainTable, Table
-from ..state import Fit, single
 from .submodels import Move, Submodel, TermScope, among, restricted, scope_terms, widest_fit
 
 

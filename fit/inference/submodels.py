@@ -13,9 +13,9 @@ from ...errors import ModelError, WilkinsonError, listing
 from ...formula.formula import Formula, terms_of
 from ...formula.terms import Term, Variable, contains, term_label, term_text
 from ...numerics.arrays import Floats
+from ..model import Fit
 from ..models.lm import LinearModel, fitted
 from ..models.update import refit
-from ..state import Fit
 from .likelihood import require_penalty
 from .same_rows import require_same_rows
 

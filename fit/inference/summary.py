@@ -15,12 +15,12 @@ from ...modelframe.expressions.functions.quantiles import gathered_quantiles
 from ...modelframe.frame.options import RowOption
 from ...numerics.arrays import Floats
 from ...numerics.linalg import norms
+from ..model import Fit, require_fit, warn_if_exact
 from ..report import numbers
 from ..report.listing import named_values
 from ..report.page import Grid, Page, Printable
 from ..report.table import tests_page
 from ..rows import Part, RowsInMemory
-from ..state import Fit, require_fit, warn_if_exact
 from .covariance import VANISHED, Covariance, CovarianceSpec
 from .distributions import f_tail, t_tails
 

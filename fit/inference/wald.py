@@ -17,8 +17,8 @@ from ...modelframe.data.tables import as_table, is_table
 from ...modelframe.frame.options import RowOption
 from ...numerics.arrays import Floats
 from ...numerics.linalg import norms
+from ..model import Fit, single, warn_if_exact
 from ..report.table import Table
-from ..state import Fit, single, warn_if_exact
 from .covariance import Covariance, CovarianceSpec
 from .distributions import f_test
 

@@ -23,12 +23,12 @@ from ..inference.prediction import Interval, predict
 from ..inference.summary import summary
 from ..leastsquares.backends.table import find_backend
 from ..leastsquares.problem import Backend, Solver
+from ..model import Estimate, Fit, Origin
 from ..plots.diagnostics import Which, plot
 from ..report.listing import coefficient_page
 from ..report.page import Page, Printable
 from ..report.table import Table
 from ..rows import DaskSource, Part, Rows, RowsInMemory, Source, source_of
-from ..state import Estimate, Fit, Origin
 from .linear import estimate
 from .saving import fit_from_record, fit_record
 

@@ -17,7 +17,7 @@ from ...modelframe.design.saving import (
     ordered,
 )
 from ..leastsquares.solution import Solution
-from ..state import Estimate, Fit
+from ..model import Estimate, Fit
 
 
 def fit_record(fit: Fit) -> Record:

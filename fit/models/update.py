@@ -13,8 +13,8 @@ from ...grammar.tree import Member, walk
 from ...modelframe.design.predictors import find_variable
 from ...modelframe.expressions.scope import checked_env
 from ...modelframe.frame.options import Contrasts, Options, remembered
+from ..model import Fit, require_fit
 from ..rows import source_of
-from ..state import Fit, require_fit
 from .lm import LinearModel, fit_formula
 
 

@@ -12,7 +12,7 @@ from ...errors import LimitError, ModelError, require_choice
 from ...modelframe.data.values import SECONDS_A_DAY, Numeric, Unit, Value, as_numeric, picked
 from ...numerics.arrays import Floats, Mask
 from ..inference.prediction import Interval
-from ..state import Fit
+from ..model import Fit
 from .canvas import BLUE, PALETTE, Canvas, GivenAxes, date_places, mark_dates, mark_levels, name_axes, scatter
 from .observations import Observations, left_out
 from .slices import Slices, Split, described

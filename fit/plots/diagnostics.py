@@ -15,7 +15,7 @@ from ...errors import ModelError, WilkinsonError, listing
 from ...modelframe.design.predictors import Classifier
 from ...numerics.arrays import Floats, Integers
 from ..inference.influence import Influence
-from ..state import Fit
+from ..model import Fit
 from .canvas import BLUE, GREY, GUIDE, RED, Canvas, GivenAxes, label_points, mark_levels, name_axes, scatter
 from .observations import Observations, counted
 from .smoother import lowess

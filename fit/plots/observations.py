@@ -9,8 +9,8 @@ import numpy as np
 
 from ...errors import ModelError
 from ...numerics.arrays import AnyArray, Floats, Integers
+from ..model import Fit, single
 from ..rows import Part, RowsInMemory
-from ..state import Fit, single
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from ...modelframe.data.values import Factor, Numeric, Value, as_factor, as_stri
 from ...numerics.arrays import Floats, Integers
 from ..inference.prediction import Interval, predict
 from ..inference.reference import data_keys, discrete_columns, kept_column, predictor_names, reference_axes
-from ..state import Fit
+from ..model import Fit
 from .observations import Observations
 
 FEW_VALUES = 6
