@@ -15,12 +15,12 @@ from ..formula.terms import Variable
 from ..grammar.tree import Node, quoted_name, walk
 from ..modelframe.data.tables import is_dask
 from ..modelframe.data.values import Value, as_vector
-from ..modelframe.design.layout import Blueprint
+from ..modelframe.design.layout import Layout
 from ..modelframe.expressions.evaluate import Evaluator, Phase
 from ..modelframe.expressions.scope import Scope, checked_env
-from ..modelframe.frame.frame import Sample, evaluate_option
+from ..modelframe.frame.frame import ModelFrame, evaluate_option
 from ..modelframe.frame.options import expression_for_dask
-from ..modelframe.matrix.arrays import Frame
+from ..modelframe.matrix.arrays import Arrays
 from ..numerics.arrays import Floats
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ Kind = TypeVar("Kind", bound="Rows")
 
 
 @dataclass(frozen=True, slots=True)
-class Layout:
+class Output:
     """How values for the kept rows are handed to the user."""
 
     columns: tuple[str, ...] | None = None
@@ -48,11 +48,11 @@ class Layout:
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class Chunk:
     """All the rows in memory, or one partition."""
 
-    sample: Sample
-    frame: Frame
+    frame: ModelFrame
+    arrays: Arrays
     pads: bool
     """Whether rows with missing values keep their place in results."""
     is_partition: bool = False
@@ -67,15 +67,17 @@ class Part:
 
     @property
     def weights(self) -> Floats | None:
-        return None if self.frame.weights is None else self.frame.kept_rows(self.frame.weights)
+        return None if self.arrays.weights is None else self.arrays.kept_rows(self.arrays.weights)
 
     def column(self, option: Variable | Any, name: str) -> Value:
         """An option that is given after the fit, for all the rows of the data."""
-        evaluator = Evaluator(self.sample.scope.again(self.copied), Phase.PART if self.is_partition else Phase.WHOLE)
+        evaluator = Evaluator(
+            self.frame.scope.again(self.copied), Phase.PARTITION if self.is_partition else Phase.WHOLE
+        )
         try:
             value = evaluate_option(evaluator, expression_for_dask(option, name) if self.is_partition else option, name)
         except DataError as error:
-            if self.sample.scope.caller is None or not isinstance(option, Variable):
+            if self.frame.scope.caller is None or not isinstance(option, Variable):
                 raise
             raise DataError(f"{error}\nA fit keeps none of your other variables; pass {name} as an array.") from None
         if not isinstance(value, Value):
@@ -83,24 +85,24 @@ class Part:
         return value
 
     def reweighted(self, option: Variable | Any) -> Floats:
-        weights = self.frame.kept_rows(as_vector(self.column(option, "weights")))
+        weights = self.arrays.kept_rows(as_vector(self.column(option, "weights")))
         if (weights < 0).any():
             raise DataError("weights cannot be negative")
         return weights
 
-    def table(self, values: Floats, layout: Layout) -> pd.Series[float] | pd.DataFrame:
-        sample, weights = self.sample, self.weights
-        hidden = weights == 0 if layout.skips_weightless and weights is not None and not weights.all() else None
-        if hidden is None and not (self.pads and sample.gaps):
-            return layout.table(values, sample.scope.pairing.labels(sample.kept))
-        padded = np.full((sample.size, *values.shape[1:]), layout.excluded, order="F")
+    def table(self, values: Floats, output: Output) -> pd.Series[float] | pd.DataFrame:
+        frame, weights = self.frame, self.weights
+        hidden = weights == 0 if output.skips_weightless and weights is not None and not weights.all() else None
+        if hidden is None and not (self.pads and frame.gaps):
+            return output.table(values, frame.scope.pairing.labels(frame.kept))
+        padded = np.full((frame.size, *values.shape[1:]), output.excluded, order="F")
         for column, kept in zip(np.atleast_2d(padded.T), np.atleast_2d(values.T), strict=True):
-            column[sample.positions] = kept
-        if self.pads and hidden is None and sample.chosen is None:
-            return layout.table(padded, sample.scope.pairing.labels())
-        shown = np.full(sample.size, self.pads) if sample.chosen is None else sample.chosen & self.pads
-        shown[sample.positions] = True if hidden is None else ~hidden
-        return layout.table(padded[shown], sample.scope.pairing.labels(np.flatnonzero(shown)))
+            column[frame.positions] = kept
+        if self.pads and hidden is None and frame.chosen is None:
+            return output.table(padded, frame.scope.pairing.labels())
+        shown = np.full(frame.size, self.pads) if frame.chosen is None else frame.chosen & self.pads
+        shown[frame.positions] = True if hidden is None else ~hidden
+        return output.table(padded[shown], frame.scope.pairing.labels(np.flatnonzero(shown)))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -121,28 +123,28 @@ def source_of(data: Any, env: Mapping[str, Any] | None, caller: FrameType) -> So
 
 class Rows(Protocol):
     @property
-    def in_parts(self) -> bool: ...
+    def is_partitioned(self) -> bool: ...
 
     @property
     def most_rows(self) -> float:
         """How many there are, or infinity if that would take a pass."""
 
-    def reduce(self, work: Callable[[Part], Result], merge: Callable[[Result, Result], Result]) -> Result:
+    def reduce(self, work: Callable[[Chunk], Result], merge: Callable[[Result, Result], Result]) -> Result:
         """One pass."""
 
     def reduce_beside(
-        self, other: Rows, work: Callable[[Part, Part], Result], merge: Callable[[Result, Result], Result]
+        self, other: Rows, work: Callable[[Chunk, Chunk], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
         """One pass over two fits' rows in step."""
 
-    def tabulate(self, work: Callable[[Part], Floats], layout: Layout) -> Any:
+    def tabulate(self, work: Callable[[Chunk], Floats], output: Output) -> Any:
         """Values for each row: a pandas object, or a lazy Dask one."""
 
-    def reading(self, blueprint: Blueprint) -> Rows:
+    def reading(self, layout: Layout) -> Rows:
         """The same rows for some of the terms or responses."""
 
     def also_reading(self, variables: Sequence[Variable]) -> Rows:
-        """The same rows, with the columns of these variables at hand for `Part.column`."""
+        """The same rows, with the columns of these variables at hand for `Chunk.column`."""
 
     def source(self, caller: FrameType, env: Mapping[str, Any]) -> Source:
         """The same data for another model, with `env` added to the old one."""
@@ -156,31 +158,31 @@ def of_same_kind(ours: Kind, theirs: Rows) -> Kind:
 
 @dataclass(frozen=True, eq=False)
 class RowsInMemory:
-    part: Part
-    in_parts = False
+    chunk: Chunk
+    is_partitioned = False
 
     @property
     def most_rows(self) -> float:
-        return self.part.frame.size
+        return self.chunk.arrays.size
 
-    def reduce(self, work: Callable[[Part], Result], merge: Callable[[Result, Result], Result]) -> Result:
-        return work(self.part)
+    def reduce(self, work: Callable[[Chunk], Result], merge: Callable[[Result, Result], Result]) -> Result:
+        return work(self.chunk)
 
     def reduce_beside(
-        self, other: Rows, work: Callable[[Part, Part], Result], merge: Callable[[Result, Result], Result]
+        self, other: Rows, work: Callable[[Chunk, Chunk], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
-        return work(self.part, of_same_kind(self, other).part)
+        return work(self.chunk, of_same_kind(self, other).chunk)
 
-    def tabulate(self, work: Callable[[Part], Floats], layout: Layout) -> Any:
-        return self.part.table(work(self.part), layout)
+    def tabulate(self, work: Callable[[Chunk], Floats], output: Output) -> Any:
+        return self.chunk.table(work(self.chunk), output)
 
-    def reading(self, blueprint: Blueprint) -> Rows:
-        sample, dropped = self.part.sample, self.part.sample.values.keys() - set(blueprint.model.variables)
-        fitted = tuple(variable for variable in self.part.fitted if variable not in dropped)
-        return RowsInMemory(Part(sample, blueprint.frame(sample), self.part.pads, fitted=fitted))
+    def reading(self, layout: Layout) -> Rows:
+        frame, dropped = self.chunk.frame, self.chunk.frame.values.keys() - set(layout.expanded.variables)
+        fitted = tuple(variable for variable in self.chunk.fitted if variable not in dropped)
+        return RowsInMemory(Chunk(frame, layout.arrays(frame), self.chunk.pads, fitted=fitted))
 
     def also_reading(self, variables: Sequence[Variable]) -> Rows:
         return self
 
     def source(self, caller: FrameType, env: Mapping[str, Any]) -> Source:
-        return self.part.sample.scope.again(self.part.copied, caller, env)
+        return self.chunk.frame.scope.again(self.chunk.copied, caller, env)

@@ -35,7 +35,7 @@ _TermSet: TypeAlias = dict[frozenset[int], None]
 
 
 @dataclass(slots=True)
-class _Part:
+class _Sum:
     terms: _TermSet
     intercept: bool | None = None
     """What the last 0 or 1 in this part said, if there was one."""
@@ -78,7 +78,7 @@ class _Expansion:
         if self.response:
             self.numbers[self.response] = 0
 
-    def result(self, part: _Part) -> Terms:
+    def result(self, part: _Sum) -> Terms:
         variables = list(self.numbers)
         if self.response and frozenset({0}) in part.terms and not is_dot(self.response.node):
             message = f"the response {self.response.label} is also a term; remove it from the right side"
@@ -89,14 +89,14 @@ class _Expansion:
         terms = (term for term in part.terms if self.offsets.isdisjoint(term))
         return model.with_terms(tuple(variables[number] for number in sorted(term)) for term in terms)
 
-    def visit(self, node: Node) -> Generator[Node, _Part, _Part]:
+    def visit(self, node: Node) -> Generator[Node, _Sum, _Sum]:
         match node:
             case Group():
                 return (yield node.inner)
             case Unary(operator="+"):
                 return (yield node.operand)
             case Unary(operator="-"):
-                return self.combine(_Part({}), "-", (yield node.operand), node.operand)
+                return self.combine(_Sum({}), "-", (yield node.operand), node.operand)
             case Chain(operators=("^",)):
                 return self.power((yield node.operands[0]), node)
             case Chain() if _OPERATORS.issuperset(node.operators):
@@ -105,13 +105,13 @@ class _Expansion:
                     part = self.combine(part, operator, (yield operand), operand)
                 return part
             case Number(value=0 | 1):
-                return _Part({}, node.value == 1)
+                return _Sum({}, node.value == 1)
             case Keyword(word="TRUE" | "FALSE"):
-                return _Part({}, node.word == "TRUE")
+                return _Sum({}, node.word == "TRUE")
             case Name(text=".") if self.columns is not None:
                 return self.dot(node, self.columns)
         _require_variable(node)
-        return _Part({self.term(node): None})
+        return _Sum({self.term(node): None})
 
     def nodes(self) -> Iterable[Node]:
         return (variable.node for variable in self.numbers)
@@ -122,12 +122,12 @@ class _Expansion:
             self.offsets.add(number)
         return frozenset({number})
 
-    def dot(self, node: Name, columns: Sequence[str]) -> _Part:
+    def dot(self, node: Name, columns: Sequence[str]) -> _Sum:
         left = () if self.sides.left is None else walk(self.sides.left)
         taken = {name.text for used in left if isinstance(name := quoted_name(used) or used, Name)}
-        return _Part(_limited({self.term(Name(node.span, name)): None for name in columns if name not in taken}))
+        return _Sum(_limited({self.term(Name(node.span, name)): None for name in columns if name not in taken}))
 
-    def combine(self, left: _Part, operator: str, right: _Part, where: Node) -> _Part:
+    def combine(self, left: _Sum, operator: str, right: _Sum, where: Node) -> _Sum:
         if operator == "+":
             left.terms.update(right.terms)
         elif operator == "-":
@@ -139,14 +139,14 @@ class _Expansion:
         _limited(left.terms)
         return left
 
-    def subtract(self, left: _Part, right: _Part, where: Node) -> None:
+    def subtract(self, left: _Sum, right: _Sum, where: Node) -> None:
         for term in right.terms:
             # A dot that is still a dot, as in update's ". - offset(z)", may hold the offset.
             if term & self.offsets and term not in left.terms and not any(map(is_dot, self.nodes())):
                 raise FormulaError(where.span.point("an offset cannot be subtracted; write + offset(-z)"))
             left.terms.pop(term, None)
 
-    def multiply(self, part: _Part, operator: str, other: _Part, where: Node) -> _TermSet:
+    def multiply(self, part: _Sum, operator: str, other: _Sum, where: Node) -> _TermSet:
         left, right = part.terms, other.terms
         if operator == ":" and (part.is_constant or other.is_constant) and (left or right):
             self.warnings.append("as in R, an interaction with 0 or 1 has no terms; leave the number out")
@@ -178,7 +178,7 @@ class _Expansion:
             _limited(terms)
         return terms
 
-    def power(self, base: _Part, node: Chain) -> _Part:
+    def power(self, base: _Sum, node: Chain) -> _Sum:
         exponent = node.operands[1]
         if not (isinstance(exponent, Number) and exponent.value >= 2):
             message = "a power of terms must be a plain number, 2 or more; for arithmetic write I(x^p)"
@@ -192,7 +192,7 @@ class _Expansion:
             previous, terms = terms, self.interact(base.terms, terms)
             if list(terms) == list(previous):
                 break
-        return _Part(terms, base.intercept)
+        return _Sum(terms, base.intercept)
 
     def cross_offsets(self, terms: Iterable[frozenset[int]], where: Node) -> None:
         self.spared.update(*(term & self.offsets for term in terms) if self.offsets else ())

@@ -26,7 +26,7 @@ from ..modelframe.data.values import as_numeric
 from ..modelframe.design.build import compile_request
 from ..modelframe.design.design import Design
 from ..modelframe.expressions.scope import Scope
-from ..modelframe.frame.frame import new_sample
+from ..modelframe.frame.frame import new_frame
 from ..modelframe.frame.options import Contrasts, Options, Request, Selection
 from ..numerics.arrays import AnyArray, Floats
 
@@ -145,8 +145,8 @@ class FormulaTransformer(TransformerMixin, _FormulaEstimator):  # type: ignore[m
         request = Request.of(Formula(self.formula), scope, Options(contrasts=self.contrasts, na_action="pass"))
         if offsets := [offset.label for offset in request.terms.offsets]:
             raise FormulaError(f"a transformer has nowhere to put {listing(offsets)}; use FormulaRegressor")
-        blueprint, _ = compile_request(replace(request, terms=replace(request.terms, response=None)), scope)
-        self.design_ = Design(blueprint)
+        layout, _ = compile_request(replace(request, terms=replace(request.terms, response=None)), scope)
+        self.design_ = Design(layout)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -227,11 +227,11 @@ class FormulaRegressor(RegressorMixin, _FormulaEstimator):  # type: ignore[misc]
             raise DataError(f"these rows cannot be scored: {error}") from None
 
     def _response(self, X: Any) -> Floats:
-        table, blueprint = self._table(X), self.model_.blueprint
-        if Formula(self.formula).response is None or (response := blueprint.model.response) is None:
+        table, layout = self._table(X), self.model_.layout
+        if Formula(self.formula).response is None or (response := layout.response) is None:
             raise FormulaError("score needs y, since the formula names no response")
-        sample = new_sample(blueprint.learned, table, [response], Selection(na_action="pass"))
-        return as_numeric(sample.values[response]).floats
+        frame = new_frame(layout.learned, table, [response], Selection(na_action="pass"))
+        return as_numeric(frame.values[response]).floats
 
     def _with_target(self, formula: Formula, table: DataTable, y: Any) -> tuple[Formula, DataTable]:
         """`y` becomes a column, under the name on the left of the formula or else a new one."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...errors import ModelError, require_choice
 from ...formula.terms import contains
-from ...modelframe.design.layout import Blueprint
+from ...modelframe.design.layout import Layout
 from ...modelframe.design.structure import INTERCEPT
 from ...numerics.threads import serial_blas
 from ..leastsquares.solution import Solution, sum_of_squares
@@ -50,11 +50,11 @@ def anova(fit: Fit, *others: Fit, type: int | str = 1) -> Table:
             raise ModelError("type is for the terms of one model, not for a comparison of several")
         return compare(fits)
     with serial_blas() if kind > 1 else nullcontext():
-        tests = (_sequential, _marginal, _against_all)[kind - 1](fit.blueprint, fit.solution)
+        tests = (_sequential, _marginal, _against_all)[kind - 1](fit.layout, fit.solution)
     labels, *figures = zip(*tests, ("Residuals", fit.df_residual, fit.solution.rss), strict=True)
     df, squares = (np.array(column, dtype=np.float64) for column in figures)
     f, p = f_test(squares, np.append(df[:-1], 0), squares[-1], fit.df_residual)
-    response = f"Response: {fit.blueprint.response_names[0]}"
+    response = f"Response: {fit.layout.response_names[0]}"
     if kind == 1:
         columns = {"Df": df, "Sum Sq": squares, "Mean Sq": squares / np.where(df > 0, df, np.nan)}
         return Table(["Analysis of Variance Table", "", response], labels, columns | {"F value": f, "Pr(>F)": p})
@@ -62,36 +62,36 @@ def anova(fit: Fit, *others: Fit, type: int | str = 1) -> Table:
     return Table([f"Anova Table (Type {'I' * kind} tests)", "", response], labels, columns)
 
 
-def _sequential(blueprint: Blueprint, solution: Solution) -> list[_Test]:
+def _sequential(layout: Layout, solution: Solution) -> list[_Test]:
     tests = []
-    for label, span in zip(blueprint.model.labels, blueprint.spans, strict=True):
+    for label, span in zip(layout.labels, layout.spans, strict=True):
         first, last = np.searchsorted(solution.kept, [span.start, span.stop])
         if len(effects := solution.effects[first:last, 0]):
             tests.append((label, len(effects), sum_of_squares(effects)))
     return tests
 
 
-def _marginal(blueprint: Blueprint, solution: Solution) -> list[_Test]:
-    terms, tests = blueprint.model.terms, []
-    for term, label, span in zip(terms, blueprint.model.labels, blueprint.spans, strict=True):
-        relatives = [columns for other, columns in zip(terms, blueprint.spans, strict=True) if contains(other, term)]
-        df, squares = solution.added(without(blueprint, [span, *relatives]), span)
+def _marginal(layout: Layout, solution: Solution) -> list[_Test]:
+    terms, tests = layout.terms, []
+    for term, label, span in zip(terms, layout.labels, layout.spans, strict=True):
+        relatives = [columns for other, columns in zip(terms, layout.spans, strict=True) if contains(other, term)]
+        df, squares = solution.added(without(layout, [span, *relatives]), span)
         tests.append((label, df, squares if df else np.nan))
     return tests
 
 
-def _against_all(blueprint: Blueprint, solution: Solution) -> list[_Test]:
-    if solution.rank < blueprint.width:
+def _against_all(layout: Layout, solution: Solution) -> list[_Test]:
+    if solution.rank < layout.width:
         raise ModelError("type 3 tests are undefined with aliased coefficients, as from empty cells; use type=2")
-    recoded = under_sum_to_zero(blueprint, solution)
+    recoded = under_sum_to_zero(layout, solution)
     spans = [
-        *[(INTERCEPT, range(1))] * blueprint.model.intercept,
-        *zip(blueprint.model.labels, blueprint.spans, strict=True),
+        *[(INTERCEPT, range(1))] * layout.intercept,
+        *zip(layout.labels, layout.spans, strict=True),
     ]
-    return [(label, *recoded.added(without(blueprint, [span]), span)) for label, span in spans]
+    return [(label, *recoded.added(without(layout, [span]), span)) for label, span in spans]
 
 
-def without(blueprint: Blueprint, spans: Sequence[range]) -> list[int]:
+def without(layout: Layout, spans: Sequence[range]) -> list[int]:
     """All the other columns."""
     gone = {column for span in spans for column in span}
-    return [column for column in range(blueprint.width) if column not in gone]
+    return [column for column in range(layout.width) if column not in gone]

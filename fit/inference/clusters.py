@@ -17,7 +17,7 @@ from ...grammar.parser import parse_expression, parse_formula
 from ...grammar.tree import Chain, Group, Node, Number, Unary
 from ...modelframe.data.groups import Groups
 from ...modelframe.data.tables import as_table, is_table
-from ..rows import Part
+from ..rows import Chunk
 
 MAX_WAYS = 8
 _NOT_TERMS = frozenset({"-", "*", "/", "%in%", "|", "+", ":", "^"})
@@ -30,16 +30,16 @@ class Way:
     label: str | None
     columns: tuple[Variable | Any, ...]
 
-    def groups(self, part: Part) -> Groups:
+    def groups(self, chunk: Chunk) -> Groups:
         """Of the kept rows."""
-        return reduce(Groups.crossed, (_kept_groups(part, column) for column in self.columns))
+        return reduce(Groups.crossed, (_kept_groups(chunk, column) for column in self.columns))
 
 
-def _kept_groups(part: Part, column: Variable | Any) -> Groups:
-    groups = Groups.of(part.column(column, "cluster"))
-    codes = part.frame.kept_rows(groups.codes)
+def _kept_groups(chunk: Chunk, column: Variable | Any) -> Groups:
+    groups = Groups.of(chunk.column(column, "cluster"))
+    codes = chunk.arrays.kept_rows(groups.codes)
     if codes.min(initial=0) < 0:
-        row = part.sample.scope.pairing.row(int(part.sample.positions[codes.argmin()]))
+        row = chunk.frame.scope.pairing.row(int(chunk.frame.positions[codes.argmin()]))
         raise DataError(f"cluster is missing in {row}")
     return replace(groups, codes=codes)
 

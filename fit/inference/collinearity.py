@@ -22,24 +22,21 @@ def vif(fit: Fit, type: str = "terms") -> Table:
     sex 1.013904  1        1.006928
     """
     require_choice("type", type, ("terms", "predictor"))
-    blueprint = require_fit(fit, "vif").blueprint
-    if len(blueprint.spans) < 2:
+    layout = require_fit(fit, "vif").layout
+    if len(layout.spans) < 2:
         raise ModelError("vif needs at least two terms")
-    if fit.rank < blueprint.width:
+    if fit.rank < layout.width:
         raise ModelError("vif is undefined with aliased coefficients: their inflation is infinite")
-    if not blueprint.model.intercept:
+    if not layout.intercept:
         warn("without an intercept, vif measures collinearity about zero and may not be sensible")
     if type == "terms":
-        return _table(fit, dict(zip(blueprint.model.labels, map(list, blueprint.spans), strict=True)), [], {})
-    reads = [blueprint.required_columns(term) for term in blueprint.model.terms]
-    names = blueprint.required_columns(blueprint.model.predictors)
+        return _table(fit, dict(zip(layout.labels, map(list, layout.spans), strict=True)), [], {})
+    reads = [layout.required_columns(term) for term in layout.terms]
+    names = layout.required_columns(layout.expanded.predictors)
     related = {name: [other for other in names if any({name, other} <= set(term) for term in reads)] for name in names}
     groups = {
         name: [
-            column
-            for term, span in zip(reads, blueprint.spans, strict=True)
-            if set(term) <= set(kin)
-            for column in span
+            column for term, span in zip(reads, layout.spans, strict=True) if set(term) <= set(kin) for column in span
         ]
         for name, kin in related.items()
     }
@@ -54,7 +51,7 @@ def vif(fit: Fit, type: str = "terms") -> Table:
 
 def _table(fit: Fit, groups: dict[str, list[int]], heading: list[str], notes: dict[str, list[str]]) -> Table:
     """A group's GVIF is the determinant of its block of X'X, centred, times that of its block of the inverse."""
-    first = int(fit.blueprint.model.intercept)
+    first = int(fit.layout.intercept)
     centred = fit.solution.upper[first:, first:]
     inverse = invert(centred).T
     blocks = [np.array(columns) - first for columns in groups.values()]

@@ -16,7 +16,7 @@ from ..leastsquares.reduction import Reduction
 from ..leastsquares.solution import Solution
 from ..model import Fit
 from ..report.table import Table
-from ..rows import Part
+from ..rows import Chunk
 from .distributions import f_test
 from .same_rows import has_same_values, require_same_rows
 
@@ -45,32 +45,32 @@ def compare(fits: Sequence[Fit]) -> Table:
 
 def _is_plainly_nested(small: Fit, large: Fit) -> bool:
     """Whether the smaller model is just some of the larger one's columns, which is usual, and quick to see."""
-    variables = small.blueprint.model.predictors
+    variables = small.layout.expanded.predictors
 
-    def alike(first: Part, second: Part) -> bool:
+    def alike(first: Chunk, second: Chunk) -> bool:
         require_same_rows(first, second)
         return has_same_values(first, second, variables)
 
-    if not large.blueprint.has_columns_of(small.blueprint):
+    if not large.layout.has_columns_of(small.layout):
         return False
     return small.rows("a comparison").reduce_beside(large.rows("a comparison"), alike, lambda *both: all(both))
 
 
 def _require_nested(small: Fit, large: Fit) -> None:
     """The larger model must fit, without residual, arbitrary mixes of the smaller one's columns."""
-    small_plan, plan, has_intercept = small.blueprint.plan, large.blueprint.plan, large.blueprint.model.intercept
+    small_plan, plan, has_intercept = small.layout.plan, large.layout.plan, large.layout.intercept
     mixes = small.solution.whitener @ np.random.default_rng(0).normal(size=(small.rank, 2))
 
-    def reduce(first: Part, second: Part) -> Reduction:
+    def reduce(first: Chunk, second: Chunk) -> Reduction:
         require_same_rows(first, second)
         # An offset is a term whose coefficient is fixed, so the difference of the two must be fitted too.
         ours, theirs = (
-            np.zeros(frame.size) if frame.offset is None else frame.kept_rows(frame.offset)
-            for frame in (first.frame, second.frame)
+            np.zeros(arrays.size) if arrays.offset is None else arrays.kept_rows(arrays.offset)
+            for arrays in (first.arrays, second.arrays)
         )
-        targets = [*map_product(small_plan, first.frame, mixes).T, ours - theirs]
-        frame = replace(second.frame, responses=list(map(second.frame.all_rows, targets)), offset=None)
-        return Reduction.of(plan, frame, has_intercept, auto)
+        targets = [*map_product(small_plan, first.arrays, mixes).T, ours - theirs]
+        arrays = replace(second.arrays, responses=list(map(second.arrays.all_rows, targets)), offset=None)
+        return Reduction.of(plan, arrays, has_intercept, auto)
 
     reduction = small.rows("a comparison").reduce_beside(large.rows("a comparison"), reduce, Reduction.merge)
     solution = Solution.of(reduction, plan, 3, has_intercept, large.solution.tol)

@@ -73,7 +73,7 @@ class Covariance:
     @classmethod
     def _clustered(cls, fit: Fit, kind: str, cluster: RowOption) -> Covariance:
         rows = fit.rows("a clustered covariance")
-        ways = read_ways(cluster, rows.part.sample.size if isinstance(rows, RowsInMemory) else None)
+        ways = read_ways(cluster, rows.chunk.frame.size if isinstance(rows, RowsInMemory) else None)
         meat, counts = clustered_meat(fit, kind, ways)
         df = min(counts) - 1 if fit.df_residual else 0
         named = " and ".join(
@@ -96,7 +96,7 @@ class Covariance:
 
     @classmethod
     def _given(cls, fit: Fit, matrix: Any) -> Covariance:
-        kept, columns = fit.solution.kept, fit.blueprint.columns
+        kept, columns = fit.solution.kept, fit.layout.columns
         origin = matrix.attrs.get(_ORIGIN) if isinstance(matrix, pd.DataFrame) else None
         df, note = origin or (fit.df_residual, "Covariance: the matrix that was supplied")
         try:
@@ -176,8 +176,8 @@ def vcov(fit: Fit, type: str = "const", cluster: RowOption = None) -> pd.DataFra
     age             -32627.5    838.7
     """
     solution = single(fit, "vcov").solution
-    names = fit.blueprint.column_index()
-    fit.blueprint.require_memory(3 * len(names) ** 2, "the covariance matrix", "summary gives its diagonal")
+    names = fit.layout.column_index()
+    fit.layout.require_memory(3 * len(names) ** 2, "the covariance matrix", "summary gives its diagonal")
     covariance = Covariance.of(fit, type, cluster)
     table = pd.DataFrame(solution.with_aliased(solution.with_aliased(covariance.matrix()).T), names, names, copy=False)
     if cluster is not None:
@@ -201,4 +201,4 @@ def confint(fit: Fit, level: float = 0.95, vcov: CovarianceSpec = None, cluster:
     margins = t_critical(level, covariance.df) * covariance.standard_errors()
     bounds = solution.with_aliased(solution.coefficients + np.outer(margins, [-1, 1]))
     labels = [f"{100 * share:.10g} %" for share in ((1 - level) / 2, (1 + level) / 2)]
-    return pd.DataFrame(bounds, fit.blueprint.column_index(), pd.Index(labels), copy=False)
+    return pd.DataFrame(bounds, fit.layout.column_index(), pd.Index(labels), copy=False)

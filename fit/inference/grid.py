@@ -17,13 +17,13 @@ import pandas as pd
 from ...formula.terms import Variable
 from ...modelframe.data.levels import codes_among
 from ...modelframe.data.values import Value, as_factor, as_strings, as_vector, picked
-from ...modelframe.design.layout import Blueprint
-from ...modelframe.frame.frame import Sample, new_sample
+from ...modelframe.design.layout import Layout
+from ...modelframe.frame.frame import ModelFrame, new_frame
 from ...modelframe.frame.options import Selection
 from ...modelframe.matrix.dense import dense_matrix
 from ...numerics.arrays import Floats, Integers
 from ..model import Fit
-from ..rows import Part
+from ..rows import Chunk
 from .reference import data_keys, discrete_columns, kept_column
 
 
@@ -38,7 +38,7 @@ class Nest:
 
 @dataclass(frozen=True, slots=True)
 class ReferenceGrid:
-    blueprint: Blueprint
+    layout: Layout
     axes: Mapping[str, Value]
     nests: Mapping[str, Nest] = field(default_factory=dict)
 
@@ -54,9 +54,7 @@ class ReferenceGrid:
         """Every point on these axes, the first changing fastest, and its weight in an average."""
         shape = [self.axes[name].shape[0] for name in names]
         size = math.prod(shape)
-        self.blueprint.require_memory(
-            4 * size * (len(self.axes) + self.blueprint.width), "the grid", "narrow it with at="
-        )
+        self.layout.require_memory(4 * size * (len(self.axes) + self.layout.width), "the grid", "narrow it with at=")
         codes = dict(zip(names, np.unravel_index(np.arange(size), shape, order="F") if names else (), strict=True))
         weights = np.ones(size)
         for name in self.nests.keys() & codes.keys():
@@ -65,38 +63,38 @@ class ReferenceGrid:
 
     def averages(self, targets: Sequence[str]) -> tuple[Floats, Floats]:
         """For each point on the target axes, the mean row of X and the mean offset."""
-        blueprint, count = self.blueprint, math.prod(self.axes[name].shape[0] for name in targets)
-        rows, offsets = np.ones((count, blueprint.width)), np.zeros(count)
+        layout, count = self.layout, math.prod(self.axes[name].shape[0] for name in targets)
+        rows, offsets = np.ones((count, layout.width)), np.zeros(count)
         sharing = defaultdict(list)
-        for term, span in zip(blueprint.model.terms, blueprint.spans, strict=True):
-            sharing[frozenset(blueprint.required_columns(term)) - set(targets)].append(span)
+        for term, span in zip(layout.terms, layout.spans, strict=True):
+            sharing[frozenset(layout.required_columns(term)) - set(targets)].append(span)
         for names, spans in sharing.items():
-            sample, weights = self._sample([*targets, *sorted(names)], blueprint.model.predictors, ())
+            frame, weights = self._frame([*targets, *sorted(names)], layout.expanded.predictors, ())
             columns = [column for span in spans for column in span]
-            matrix = dense_matrix(blueprint.plan, blueprint.frame(sample, is_new=True))[:, columns]
-            rows[:, columns] = _means(sample, matrix, weights, count)
-        for offset in blueprint.model.offsets:
-            sample, weights = self._sample([*targets, *blueprint.required_columns([offset])], (), (offset,))
-            values = as_vector(sample.values[offset])[sample.positions, None]
-            offsets += _means(sample, values, weights, count)[:, 0]
+            matrix = dense_matrix(layout.plan, layout.arrays(frame, is_new=True))[:, columns]
+            rows[:, columns] = _means(frame, matrix, weights, count)
+        for offset in layout.expanded.offsets:
+            frame, weights = self._frame([*targets, *layout.required_columns([offset])], (), (offset,))
+            values = as_vector(frame.values[offset])[frame.positions, None]
+            offsets += _means(frame, values, weights, count)[:, 0]
         return rows, offsets
 
-    def _sample(
+    def _frame(
         self, names: Sequence[str], variables: Sequence[Variable], offsets: tuple[Variable, ...]
-    ) -> tuple[Sample, Floats]:
+    ) -> tuple[ModelFrame, Floats]:
         """The other axes stay at their first values, which the columns that are wanted do not depend on."""
         codes, weights = self.points(self.with_parents(names))
         first = np.zeros(len(weights), np.intp)
         data = {name: picked(value, codes.get(name, first)) for name, value in self.axes.items()}
         selection = Selection(subset=weights > 0, offsets=offsets)
-        return new_sample(self.blueprint.learned, data, variables, selection), weights
+        return new_frame(self.layout.learned, data, variables, selection), weights
 
 
-def _means(sample: Sample, kept_rows: Floats, weights: Floats, count: int) -> Floats:
+def _means(frame: ModelFrame, kept_rows: Floats, weights: Floats, count: int) -> Floats:
     """The target axes change fastest, so each run of `count` rows holds every target once."""
-    values = np.zeros((sample.size, kept_rows.shape[1]))
+    values = np.zeros((frame.size, kept_rows.shape[1]))
     values[weights > 0] = np.nan  # It stays where a variable has no value, such as log(-1).
-    values[sample.positions] = kept_rows
+    values[frame.positions] = kept_rows
     weights = weights.reshape(-1, count)
     totals = np.einsum("rc,rcj->cj", weights, values.reshape(*weights.shape, -1))
     with np.errstate(invalid="ignore"):
@@ -107,21 +105,21 @@ def _means(sample: Sample, kept_rows: Floats, weights: Floats, count: int) -> Fl
 def find_nests(fit: Fit, axes: Mapping[str, Value]) -> dict[str, Nest]:
     """A factor is nested in another if the data tie each of its levels to one of the other's, or if the
     formula only ever has it with the other, as in a/b. Either way, cells are missing by design."""
-    blueprint, discrete = fit.blueprint, discrete_columns(fit.blueprint)
+    layout, discrete = fit.layout, discrete_columns(fit.layout)
     names = [name for name, value in axes.items() if name in discrete and value.shape[0] > 1]
-    if len(names) < 2 or fit.origin is None or fit.rank == blueprint.width:
+    if len(names) < 2 or fit.origin is None or fit.rank == layout.width:
         return {}
-    keys, levels = data_keys(blueprint), {name: as_strings(axes[name]) for name in names}
+    keys, levels = data_keys(layout), {name: as_strings(axes[name]) for name in names}
 
-    def cells_of(part: Part) -> pd.DataFrame:
-        columns = {name: as_factor(kept_column(part, blueprint, keys[name])) for name in names}
+    def cells_of(chunk: Chunk) -> pd.DataFrame:
+        columns = {name: as_factor(kept_column(chunk, layout, keys[name])) for name in names}
         return pd.DataFrame(
             {name: codes_among(column, levels[name]) for name, column in columns.items()}
         ).drop_duplicates()
 
     cells = fit.origin.rows.reduce(cells_of, lambda first, second: pd.concat([first, second]).drop_duplicates())
     cells = cells[(cells >= 0).all(axis=1)]
-    terms = [set(blueprint.required_columns(term)) for term in blueprint.model.terms]
+    terms = [set(layout.required_columns(term)) for term in layout.terms]
 
     def lies_in(inner: str, outer: str) -> bool:
         return not cells[[inner, outer]].drop_duplicates()[inner].duplicated().any()

@@ -18,7 +18,7 @@ from ...numerics.linalg import norms
 from ...numerics.threads import join_blocks
 from ..leastsquares.solution import Solution
 from ..model import Estimate, Fit, require_fit, single
-from ..rows import Layout, Part
+from ..rows import Chunk, Output
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +31,8 @@ class Influence:
     """Weighted."""
 
     @classmethod
-    def of(cls, estimate: Estimate, part: Part) -> Influence:
-        return cls(estimate.solution, estimate.leverages(part), estimate.weighted_residuals(part))
+    def of(cls, estimate: Estimate, chunk: Chunk) -> Influence:
+        return cls(estimate.solution, estimate.leverages(chunk), estimate.weighted_residuals(chunk))
 
     def in_blocks(self, measure: Callable[[Influence], Floats]) -> Floats:
         """The measures' many temporaries then stay in cache."""
@@ -87,7 +87,7 @@ class Influence:
 def _measured(fit: Fit, name: str, measure: Callable[[Influence], Floats]) -> Any:
     estimate = single(fit, name).estimate
     return fit.rows(name).tabulate(
-        lambda part: Influence.of(estimate, part).in_blocks(measure), Layout(skips_weightless=True)
+        lambda chunk: Influence.of(estimate, chunk).in_blocks(measure), Output(skips_weightless=True)
     )
 
 
@@ -97,8 +97,8 @@ def hatvalues(fit: Fit) -> Any:
     >>> wk.hatvalues(wk.lm("y ~ x", {"y": [1, 3, 2, 6], "x": [1, 2, 3, 4]})).round(2).tolist()
     [0.7, 0.3, 0.3, 0.7]
     """
-    estimate, layout = require_fit(fit, "hatvalues").estimate, Layout(skips_weightless=True, excluded=0.0)
-    return fit.rows("hatvalues").tabulate(lambda part: estimate.leverages(part).copy(), layout)
+    estimate, output = require_fit(fit, "hatvalues").estimate, Output(skips_weightless=True, excluded=0.0)
+    return fit.rows("hatvalues").tabulate(lambda chunk: estimate.leverages(chunk).copy(), output)
 
 
 def rstandard(fit: Fit) -> Any:
@@ -152,18 +152,18 @@ def dfbetas(fit: Fit) -> Any:
     >>> wk.dfbetas(wk.lm("y ~ x", {"y": [1, 3, 2, 6], "x": [1, 2, 3, 4]})).round(2)["x"].tolist()
     [-0.11, -0.12, -2.03, 1.64]
     """
-    blueprint, rows = single(fit, "dfbetas").blueprint, fit.rows("dfbetas")
-    if not rows.in_parts:
-        blueprint.require_memory(rows.most_rows * fit.rank, "dfbetas", "cooks_distance sums it up for each row")
+    layout, rows = single(fit, "dfbetas").layout, fit.rows("dfbetas")
+    if not rows.is_partitioned:
+        layout.require_memory(rows.most_rows * fit.rank, "dfbetas", "cooks_distance sums it up for each row")
     estimate, solution = fit.estimate, fit.solution
     kept = solution.whitener[solution.kept].T
     directions = solution.whitener @ (kept / norms(kept))
 
-    def work(part: Part) -> Floats:
-        pulls = Influence.of(estimate, part).in_blocks(lambda influence: influence.pulls)
-        changes = map_product(blueprint.plan, part.frame, directions)
-        changes *= (pulls if part.weights is None else pulls * np.sqrt(part.weights))[:, None]
+    def work(chunk: Chunk) -> Floats:
+        pulls = Influence.of(estimate, chunk).in_blocks(lambda influence: influence.pulls)
+        changes = map_product(layout.plan, chunk.arrays, directions)
+        changes *= (pulls if chunk.weights is None else pulls * np.sqrt(chunk.weights))[:, None]
         return changes
 
-    columns = tuple(blueprint.columns[column] for column in solution.kept)
-    return rows.tabulate(work, Layout(columns, skips_weightless=True, excluded=0.0))
+    columns = tuple(layout.columns[column] for column in solution.kept)
+    return rows.tabulate(work, Output(columns, skips_weightless=True, excluded=0.0))

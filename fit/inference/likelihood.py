@@ -10,7 +10,7 @@ import numpy as np
 
 from ...errors import WilkinsonError
 from ..model import Fit, single
-from ..rows import Part
+from ..rows import Chunk
 
 
 def log_lik(fit: Fit) -> float:
@@ -25,8 +25,8 @@ def log_lik(fit: Fit) -> float:
     return (log_weights - count * (math.log(2 * math.pi / count) + 1 + log_rss)) / 2
 
 
-def _log_weights(part: Part) -> float:
-    weights = part.weights
+def _log_weights(chunk: Chunk) -> float:
+    weights = chunk.weights
     return 0.0 if weights is None else float(np.log(weights[weights > 0]).sum())
 
 

@@ -21,7 +21,7 @@ from ...modelframe.frame.options import RowOption
 from ...numerics.arrays import Floats, Integers
 from ..model import Fit, single
 from ..report.estimates import EstimateTable
-from ..rows import Part
+from ..rows import Chunk
 from .covariance import Covariance, CovarianceSpec
 from .distributions import studentized_range_tail, t_critical, t_tails
 from .grid import ReferenceGrid, find_nests
@@ -51,7 +51,7 @@ def emmeans(
     Confidence level used: 0.95
     """
     axes = reference_axes(single(fit, "emmeans"), {} if at is None else at)
-    grid = ReferenceGrid(fit.blueprint, axes, find_nests(fit, axes))
+    grid = ReferenceGrid(fit.layout, axes, find_nests(fit, axes))
     specs, given = _read_specs(specs)
     groups = predictor_names(fit, [*given, *([] if by is None else predictor_names(fit, by))])
     shown = _shown(fit, grid, specs, groups)
@@ -89,7 +89,7 @@ def _shown(fit: Fit, grid: ReferenceGrid, specs: str | Sequence[str], groups: Se
 
 
 def _formula_columns(fit: Fit) -> tuple[str, ...]:
-    return fit.blueprint.required_columns([*fit.blueprint.predictors, *fit.blueprint.model.offsets])
+    return fit.layout.required_columns([*fit.layout.predictors, *fit.layout.expanded.offsets])
 
 
 def _require_settable(fit: Fit, names: Sequence[str]) -> None:
@@ -109,10 +109,10 @@ def _notes(fit: Fit, axes: Mapping[str, Value], targets: Sequence[str]) -> Itera
 def _mean_offset(fit: Fit) -> float:
     """Of the `offset=` option. One in the formula is evaluated on the grid instead."""
 
-    def total(part: Part) -> Floats:
-        return np.array([part.frame.kept_rows(as_vector(part.sample.options["offset"])).sum(), part.frame.size])
+    def total(chunk: Chunk) -> Floats:
+        return np.array([chunk.arrays.kept_rows(as_vector(chunk.frame.options["offset"])).sum(), chunk.arrays.size])
 
-    return float(np.divide(*fit.rows("the mean offset").reduce(total, operator.add))) if fit.blueprint.offset else 0.0
+    return float(np.divide(*fit.rows("the mean offset").reduce(total, operator.add))) if fit.layout.offset else 0.0
 
 
 def _labels(value: Value) -> list[str] | list[float]:
@@ -165,7 +165,7 @@ class MarginalMeans(EstimateTable):
         counts = [math.comb(len(family), 2) for family in families]
         if not any(counts):
             raise ModelError("there is only one mean, so there is nothing to compare; give values with at=")
-        fit.blueprint.require_memory(4 * sum(counts) * fit.blueprint.width, f"{sum(counts):,} pairs", "narrow at=")
+        fit.layout.require_memory(4 * sum(counts) * fit.layout.width, f"{sum(counts):,} pairs", "narrow at=")
         first, second = np.array([pair for family in families for pair in combinations(family, 2)]).T
         rows, offsets = means.rows[first] - means.rows[second], means.offsets[first] - means.offsets[second]
         differences = _Functions(fit, means.covariance, rows, offsets)

@@ -11,14 +11,14 @@ import numpy as np
 from ...errors import ModelError, require_choice
 from ...formula.terms import Variable
 from ...modelframe.data.tables import is_dask
-from ...modelframe.frame.frame import new_sample
+from ...modelframe.frame.frame import new_frame
 from ...modelframe.frame.options import RowOption, Selection, as_option
 from ...modelframe.matrix.lengths import squared_lengths
 from ...modelframe.matrix.product import map_product
 from ...numerics.arrays import Floats, Mask, refusing_overflow
 from ...numerics.threads import Crew
 from ..model import Estimate, Fit, require_fit, single
-from ..rows import Layout, Part
+from ..rows import Chunk, Output
 from .distributions import t_critical
 
 Interval: TypeAlias = Literal["confidence", "prediction", "none"] | None
@@ -48,30 +48,30 @@ def predict(
     """
     require_choice("interval", interval, (None, "none", "confidence", "prediction"))
     interval = None if interval == "none" else interval
-    layout = require_fit(fit, "predict").response_layout
+    output = require_fit(fit, "predict").output
     if interval or se_fit:
         single(fit, "an interval or a standard error")
-        layout = Layout(("fit", *("lwr", "upr") * bool(interval), *("se.fit",) * bool(se_fit)))
-    if offset is not None and fit.blueprint.offset is False:
+        output = Output(("fit", *("lwr", "upr") * bool(interval), *("se.fit",) * bool(se_fit)))
+    if offset is not None and fit.layout.offset is False:
         raise ModelError("lm was given no offset=, so predict takes none; one in the formula is read from newdata")
     critical = t_critical(level, fit.df_residual) if interval else math.nan
     forecast = _Forecast(fit.estimate, interval, critical, se_fit)
     if newdata is None:
-        return _of_training_rows(fit, forecast, layout, as_option(weights), offset)
+        return _of_training_rows(fit, forecast, output, as_option(weights), offset)
     weights = _inherited("weights", weights, fit.weighting) if interval == "prediction" else None
     selection = Selection(
-        weights, None, _inherited("offset", offset, fit.blueprint.offset), "omit", fit.blueprint.model.offsets
+        weights, None, _inherited("offset", offset, fit.layout.offset), "omit", fit.layout.expanded.offsets
     )
     if is_dask(newdata):
-        return _lazily(forecast, newdata, selection, layout)
-    return forecast.of_new(newdata, selection, layout)
+        return _lazily(forecast, newdata, selection, output)
+    return forecast.of_new(newdata, selection, output)
 
 
-def _lazily(forecast: _Forecast, newdata: Any, selection: Selection, layout: Layout) -> Any:
+def _lazily(forecast: _Forecast, newdata: Any, selection: Selection, output: Output) -> Any:
     from ...modelframe.frame.partitions import Partitions
 
-    variables = [*forecast.estimate.blueprint.predictors, *selection.offsets, *selection.expressions_only()]
-    return Partitions.of(newdata, variables).map(lambda part: forecast.of_new(part, selection, layout))
+    variables = [*forecast.estimate.layout.predictors, *selection.offsets, *selection.expressions_only()]
+    return Partitions.of(newdata, variables).map(lambda chunk: forecast.of_new(chunk, selection, output))
 
 
 def _inherited(name: str, given: RowOption, learned: Variable | bool) -> Variable | Any:
@@ -80,14 +80,14 @@ def _inherited(name: str, given: RowOption, learned: Variable | bool) -> Variabl
     return as_option(given) if given is not None else learned or None
 
 
-def _of_training_rows(fit: Fit, forecast: _Forecast, layout: Layout, weights: Variable | Any, offset: RowOption) -> Any:
+def _of_training_rows(fit: Fit, forecast: _Forecast, output: Output, weights: Variable | Any, offset: RowOption) -> Any:
     if offset is not None:
         raise ModelError("the training rows have their own offset; pass offset= only with newdata")
     rows = fit.rows("predict without newdata")
     if isinstance(weights, Variable):
         rows = rows.also_reading([weights])
     return rows.tabulate(
-        lambda part: forecast.of(part, part.weights if weights is None else part.reweighted(weights)), layout
+        lambda chunk: forecast.of(chunk, chunk.weights if weights is None else chunk.reweighted(weights)), output
     )
 
 
@@ -103,19 +103,19 @@ class _Forecast:
     critical: float
     se_fit: bool
 
-    def of(self, part: Part, weights: Floats | None) -> Floats:
-        values = self._values(part, weights)
+    def of(self, chunk: Chunk, weights: Floats | None) -> Floats:
+        values = self._values(chunk, weights)
         if (probe := self.estimate.solution.probe) is not None:
             with np.errstate(all="ignore"):
-                values[self._inestimable(part, probe)] = np.nan
+                values[self._inestimable(chunk, probe)] = np.nan
         return values
 
-    def _values(self, part: Part, weights: Floats | None) -> Floats:
+    def _values(self, chunk: Chunk, weights: Floats | None) -> Floats:
         with refusing_overflow():
-            fitted = self.estimate.fitted(part)
+            fitted = self.estimate.fitted(chunk)
         if not (self.interval or self.se_fit):
             return fitted
-        sigma, spreads = self.estimate.solution.sigmas[0], self._unit_errors(part)
+        sigma, spreads = self.estimate.solution.sigmas[0], self._unit_errors(chunk)
         columns = [fitted[:, 0]]
         with refusing_overflow():
             if self.interval:
@@ -124,29 +124,29 @@ class _Forecast:
                 columns += [fitted[:, 0] - margins, fitted[:, 0] + margins]
             return np.array([*columns, sigma * spreads] if self.se_fit else columns).T
 
-    def _unit_errors(self, part: Part) -> Floats:
+    def _unit_errors(self, chunk: Chunk) -> Floats:
         """Where a variance overflows, its root is found again in a smaller unit."""
         with np.errstate(all="ignore"):
-            errors = np.sqrt(self.estimate.unit_variances(part))
+            errors = np.sqrt(self.estimate.unit_variances(chunk))
         if len(large := np.flatnonzero(np.isinf(errors))):
-            frame = replace(part.frame, size=len(large), kept=part.sample.positions[large])
+            arrays = replace(chunk.arrays, size=len(large), kept=chunk.frame.positions[large])
             with refusing_overflow():
-                scaled = squared_lengths(self.estimate.blueprint.plan, frame, self.estimate.solution.whitener / _HUGE)
+                scaled = squared_lengths(self.estimate.layout.plan, arrays, self.estimate.solution.whitener / _HUGE)
                 errors[large] = np.sqrt(scaled) * _HUGE
         return errors
 
-    def of_new(self, newdata: Any, selection: Selection, layout: Layout) -> Any:
-        blueprint = self.estimate.blueprint
+    def of_new(self, newdata: Any, selection: Selection, output: Output) -> Any:
+        layout = self.estimate.layout
         with Crew():
-            sample = new_sample(blueprint.learned, newdata, blueprint.model.predictors, selection)
-            part = Part(sample, blueprint.frame(sample, is_new=True), pads=True)
-            return part.table(self.of(part, part.weights), layout)
+            frame = new_frame(layout.learned, newdata, layout.expanded.predictors, selection)
+            chunk = Chunk(frame, layout.arrays(frame, is_new=True), pads=True)
+            return chunk.table(self.of(chunk, chunk.weights), output)
 
-    def _inestimable(self, part: Part, probe: Floats) -> Mask:
-        solution, plan, frame = self.estimate.solution, self.estimate.blueprint.plan, part.frame
-        drift = abs(map_product(plan, frame, probe[:, None])[:, 0])
+    def _inestimable(self, chunk: Chunk, probe: Floats) -> Mask:
+        solution, plan, arrays = self.estimate.solution, self.estimate.layout.plan, chunk.arrays
+        drift = abs(map_product(plan, arrays, probe[:, None])[:, 0])
         found = ~(drift <= solution.usual_drift)
         if len(doubtful := np.flatnonzero(found & (drift < 1e100))):
-            frame = replace(frame, size=len(doubtful), kept=part.sample.positions[doubtful])
-            found[doubtful] = ~solution.is_estimable(drift[doubtful], squared_lengths(plan, frame, solution.whitener))
+            arrays = replace(arrays, size=len(doubtful), kept=chunk.frame.positions[doubtful])
+            found[doubtful] = ~solution.is_estimable(drift[doubtful], squared_lengths(plan, arrays, solution.whitener))
         return found

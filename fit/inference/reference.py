@@ -14,36 +14,36 @@ from ...modelframe.data.columns import read_column
 from ...modelframe.data.kinds import conformed
 from ...modelframe.data.levels import LevelCensus
 from ...modelframe.data.values import TRUTH_LEVELS, Factor, Logical, Numeric, Value, as_factor, matrix_of, picked
-from ...modelframe.design.layout import Blueprint
-from ...modelframe.design.predictors import Classifier, find_variable
+from ...modelframe.design.layout import Layout
+from ...modelframe.design.predictors import CodedFactor, find_variable
 from ...modelframe.frame.options import variable_from
 from ...numerics.arrays import AnyArray, Floats
 from ..model import Fit
-from ..rows import Part
+from ..rows import Chunk
 
 
-def data_keys(blueprint: Blueprint) -> dict[str, str]:
+def data_keys(layout: Layout) -> dict[str, str]:
     """For each data column that the terms and offsets read, its key in what was learned."""
-    keys = blueprint.column_keys([*blueprint.model.predictors, *blueprint.offsets])
-    return {blueprint.learned.columns[key].name: key for key in keys}
+    keys = layout.column_keys([*layout.expanded.predictors, *layout.offsets])
+    return {layout.learned.columns[key].name: key for key in keys}
 
 
-def kept_column(part: Part, blueprint: Blueprint, key: str) -> Value:
-    column = blueprint.learned.columns[key]
-    value = conformed(part.column(variable_from(key), column.name), column.kind)
-    return value if part.frame.kept is None else picked(value, part.frame.kept)
+def kept_column(chunk: Chunk, layout: Layout, key: str) -> Value:
+    column = layout.learned.columns[key]
+    value = conformed(chunk.column(variable_from(key), column.name), column.kind)
+    return value if chunk.arrays.kept is None else picked(value, chunk.arrays.kept)
 
 
-def discrete_columns(blueprint: Blueprint) -> set[str]:
+def discrete_columns(layout: Layout) -> set[str]:
     """Those that are factors or logical, or that the formula turns into factors."""
     factors = [
         variable
-        for variable, predictor in blueprint.predictors.items()
-        if isinstance(predictor, Classifier) and predictor.levels != TRUTH_LEVELS
+        for variable, predictor in layout.predictors.items()
+        if isinstance(predictor, CodedFactor) and predictor.levels != TRUTH_LEVELS
     ]
     kinds = ("text", "factor", "ordered", "logical")
-    declared = (column.name for column in blueprint.learned.columns.values() if column.kind in kinds)
-    return {*declared, *blueprint.required_columns(factors)}
+    declared = (column.name for column in layout.learned.columns.values() if column.kind in kinds)
+    return {*declared, *layout.required_columns(factors)}
 
 
 def reference_values(fit: Fit, skip: Collection[str] = ()) -> dict[str, Value]:
@@ -51,12 +51,12 @@ def reference_values(fit: Fit, skip: Collection[str] = ()) -> dict[str, Value]:
 
     They can be given to `predict` as columns.
     """
-    blueprint = fit.blueprint
-    keys = {name: key for name, key in data_keys(blueprint).items() if name not in skip}
-    discrete = discrete_columns(blueprint)
+    layout = fit.layout
+    keys = {name: key for name, key in data_keys(layout).items() if name not in skip}
+    discrete = discrete_columns(layout)
 
-    def tally(part: Part) -> dict[str, _Tally]:
-        return {name: _Tally.of(kept_column(part, blueprint, key), name in discrete) for name, key in keys.items()}
+    def tally(chunk: Chunk) -> dict[str, _Tally]:
+        return {name: _Tally.of(kept_column(chunk, layout, key), name in discrete) for name, key in keys.items()}
 
     def merge(first: Mapping[str, _Tally], second: Mapping[str, _Tally]) -> dict[str, _Tally]:
         return {name: first[name].merge(second[name]) for name in keys}
@@ -70,12 +70,12 @@ def reference_values(fit: Fit, skip: Collection[str] = ()) -> dict[str, Value]:
 
 def predictor_names(fit: Fit, given: str | Sequence[str]) -> list[str]:
     """Data columns. A variable such as factor(n) stands for the column that it reads."""
-    blueprint = fit.blueprint
+    layout = fit.layout
     names: list[str] = []
-    known, variables = data_keys(blueprint), {variable.name: variable for variable in blueprint.predictors}
+    known, variables = data_keys(layout), {variable.name: variable for variable in layout.predictors}
     for label in given if is_list_like(given) else [given]:
         variable = None if str(label) in known else find_variable(str(label), variables)
-        found = blueprint.required_columns([variable]) if variable else (str(label),)
+        found = layout.required_columns([variable]) if variable else (str(label),)
         if len(found) != 1 or found[0] not in known:
             raise ModelError(f"the model has no predictor {label!r}{did_you_mean(str(label), known)}")
         names += found
@@ -86,15 +86,15 @@ def reference_axes(fit: Fit, at: Mapping[str, Any]) -> dict[str, Value]:
     """The typical values, with those that the user chose in their place."""
     if not isinstance(at, Mapping):
         raise ModelError("at must be a mapping from predictors to values")
-    keys, given = data_keys(fit.blueprint), {}
+    keys, given = data_keys(fit.layout), {}
     for label, values in at.items():
         [name] = predictor_names(fit, [label])
         try:
             value = read_column(values if is_list_like(values) else [values])
             if value.missing.any() or not value.shape[0]:
                 raise DataError("a value is missing")
-            kind = fit.blueprint.learned.columns[keys[name]].kind
-            given[name] = conformed(value, kind, labels_only=name in discrete_columns(fit.blueprint))
+            kind = fit.layout.learned.columns[keys[name]].kind
+            given[name] = conformed(value, kind, labels_only=name in discrete_columns(fit.layout))
         except DataError as error:
             raise DataError(f"at[{label!r}]: {error}") from None
     typical = reference_values(fit, skip=given)

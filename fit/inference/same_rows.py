@@ -11,27 +11,27 @@ from ...formula.terms import Variable
 from ...modelframe.data.copies import is_same
 from ...numerics.arrays import AnyArray
 from ...numerics.linalg import EPSILON
-from ..rows import Part
+from ..rows import Chunk
 
 
-def require_same_rows(first: Part, second: Part) -> None:
-    sizes = first.frame.size, second.frame.size
-    is_part_of_same_data = sizes[0] < first.sample.size == second.sample.size
-    if sizes[0] != sizes[1] or (is_part_of_same_data and not _identical(first.sample.kept, second.sample.kept)):
+def require_same_rows(first: Chunk, second: Chunk) -> None:
+    sizes = first.arrays.size, second.arrays.size
+    is_part_of_same_data = sizes[0] < first.frame.size == second.frame.size
+    if sizes[0] != sizes[1] or (is_part_of_same_data and not _identical(first.frame.kept, second.frame.kept)):
         raise ModelError(
             f"they were fitted to different rows ({sizes[0]:,} and {sizes[1]:,}); "
             "drop the rows with missing values first"
         )
-    if not _alike(*(part.frame.kept_rows(part.frame.responses[0]) for part in (first, second))):
+    if not _alike(*(chunk.arrays.kept_rows(chunk.arrays.responses[0]) for chunk in (first, second))):
         raise ModelError("their responses differ, or were taken from different rows")
-    if not _alike(*(np.ones(1) if part.weights is None else part.weights for part in (first, second))):
+    if not _alike(*(np.ones(1) if chunk.weights is None else chunk.weights for chunk in (first, second))):
         raise ModelError("their weights differ")
 
 
-def has_same_values(first: Part, second: Part, variables: Iterable[Variable]) -> bool:
+def has_same_values(first: Chunk, second: Chunk, variables: Iterable[Variable]) -> bool:
     """In these variables and the offset, to the bit."""
-    pairs = ((first.sample.values[variable], second.sample.values[variable]) for variable in variables)
-    return _identical(first.frame.offset, second.frame.offset) and all(is_same(*pair) for pair in pairs)
+    pairs = ((first.frame.values[variable], second.frame.values[variable]) for variable in variables)
+    return _identical(first.arrays.offset, second.arrays.offset) and all(is_same(*pair) for pair in pairs)
 
 
 def _identical(first: AnyArray | None, second: AnyArray | None) -> bool:

@@ -23,7 +23,7 @@ from ...numerics.threads import Crew
 from ..leastsquares.backends.cross_products import auto
 from ..leastsquares.reduction import Reduction
 from ..model import Estimate, Fit
-from ..rows import Part
+from ..rows import Chunk
 from .clusters import Way
 
 LEVERAGE_POWERS = {"HC0": 0.0, "HC1": 0.0, "HC2": 0.5, "HC3": 1.0}
@@ -38,20 +38,20 @@ def residual_unit(fit: Fit) -> float:
 def meat(fit: Fit, kind: str) -> Floats:
     """X' diag(e^2) X is just the cross-product of X under other weights, so a backend can reduce it."""
     estimate, power, unit = fit.estimate, LEVERAGE_POWERS[kind], residual_unit(fit)
-    plan, has_intercept = fit.blueprint.plan, fit.blueprint.model.intercept
+    plan, has_intercept = fit.layout.plan, fit.layout.intercept
 
-    def reweighted(part: Part) -> Reduction:
-        leverages = estimate.leverages(part) if power else None
+    def reweighted(chunk: Chunk) -> Reduction:
+        leverages = estimate.leverages(chunk) if power else None
         if leverages is not None and leverages.max(initial=0) == 1:
             raise ModelError(f"{kind} is undefined, because a row has a leverage of 1; use HC1")
         # Each block's residuals are computed as it is reduced, so that the rows are fetched from memory once.
-        (residuals, _), weights = estimate.residuals_by_block(part), part.weights
+        (residuals, _), weights = estimate.residuals_by_block(chunk), chunk.weights
 
         def scales(rows: slice) -> Floats:
             scaled = residuals(rows)[:, 0] * (1 / unit if leverages is None else (1 - leverages[rows]) ** -power / unit)
             return scaled if weights is None else scaled * weights[rows]
 
-        return Reduction.of(plan, replace(part.frame, responses=[], offset=None), has_intercept, auto, scales)
+        return Reduction.of(plan, replace(chunk.arrays, responses=[], offset=None), has_intercept, auto, scales)
 
     reduction = fit.rows("a robust covariance").reduce(reweighted, Reduction.merge)
     root = reduction.uncentred(reduction.small)[:, : plan.width] @ fit.solution.whitener
@@ -82,10 +82,10 @@ def clustered_meat(fit: Fit, kind: str, ways: Sequence[Way]) -> tuple[Floats, li
     crossings = [chosen for size in range(len(ways)) for chosen in combinations(range(len(ways)), size + 1)]
     variables = [column for way in ways for column in way.columns if isinstance(column, Variable)]
 
-    def sums_of(part: Part) -> list[_ClusterSums]:
-        groups = [way.groups(part) for way in ways]
+    def sums_of(chunk: Chunk) -> list[_ClusterSums]:
+        groups = [way.groups(chunk) for way in ways]
         crossed = (reduce(Groups.crossed, (groups[at] for at in chosen)) for chosen in crossings)
-        return [_cluster_sums(estimate, part, clusters, with_leverage) for clusters in crossed]
+        return [_cluster_sums(estimate, chunk, clusters, with_leverage) for clusters in crossed]
 
     with Crew():
         rows = fit.rows("a clustered covariance").also_reading(variables)
@@ -111,30 +111,30 @@ def _meat_of(fit: Fit, kind: str, sums: Floats) -> Floats:
     return np.asarray(scores.T @ scores)
 
 
-def _cluster_sums(estimate: Estimate, part: Part, clusters: Groups, with_leverage: bool) -> _ClusterSums:
+def _cluster_sums(estimate: Estimate, chunk: Chunk, clusters: Groups, with_leverage: bool) -> _ClusterSums:
     codes, count, rank = clusters.codes, len(clusters.keys), estimate.solution.rank
     require_memory(4 * count * (rank + 1) ** (1 + with_leverage), f"a covariance over {count:,} clusters")
-    residuals, weights = estimate.residuals(part)[:, 0], part.weights
+    residuals, weights = estimate.residuals(chunk)[:, 0], chunk.weights
     by_cluster = CellSums(codes.astype(code_type(max(4 * len(codes), count, 2**16))), count)
     scores = sums_by_group(
-        estimate.blueprint.plan, part.frame, by_cluster, residuals if weights is None else residuals * weights
+        estimate.layout.plan, chunk.arrays, by_cluster, residuals if weights is None else residuals * weights
     )
     sums = [
         codes_present(codes, None, count) if weights is None else by_cluster(weights),
         scores @ estimate.solution.whitener,
     ]
     return _ClusterSums(
-        clusters.keys, np.column_stack([*sums, _grams(estimate, part, codes, count)] if with_leverage else sums)
+        clusters.keys, np.column_stack([*sums, _grams(estimate, chunk, codes, count)] if with_leverage else sums)
     )
 
 
-def _grams(estimate: Estimate, part: Part, codes: Integers, count: int) -> Floats:
+def _grams(estimate: Estimate, chunk: Chunk, codes: Integers, count: int) -> Floats:
     """Q'Q of each cluster, flattened."""
     rank, order = estimate.solution.rank, np.argsort(codes, kind="stable")
-    multiply, step = multiplier(estimate.blueprint.plan, estimate.solution.whitener, len(codes))
+    multiply, step = multiplier(estimate.layout.plan, estimate.solution.whitener, len(codes))
     grams = np.zeros((count, rank, rank))
     for start in range(0, len(codes), step):
-        block = part.frame.block(rows := order[start : start + step])
+        block = chunk.arrays.block(rows := order[start : start + step])
         basis = multiply(block) if block.weights is None else multiply(block) * np.sqrt(block.weights)[:, None]
         clusters, firsts = np.unique(codes[rows], return_index=True)
         for cluster, own in zip(clusters, np.split(basis, firsts[1:]), strict=True):

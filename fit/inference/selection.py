@@ -30,7 +30,7 @@ def drop1(fit: LinearModel, scope: TermScope | None = None, k: float = 2) -> Tab
     <none>               652425 253.05
     age:sex  1    6346.2 658771 251.28  0.1945 0.6639
     """
-    model = Submodel(single(fit, "drop1"), fit.blueprint.model.terms, fit.rank, fit.solution.rss)
+    model = Submodel(single(fit, "drop1"), fit.layout.terms, fit.rank, fit.solution.rss)
     with serial_blas():
         moves = list(map(model.dropping, model.droppable() if scope is None else among(fit, scope_terms(fit, scope))))
     columns = model.figures(moves, k)
@@ -49,7 +49,7 @@ def add1(fit: LinearModel, scope: TermScope, k: float = 2) -> Table:
     """
     terms = scope_terms(single(fit, "add1"), scope)
     widest = widest_fit(fit, terms, sys._getframe(1))
-    model = Submodel(widest, tuple(among(widest, fit.blueprint.model.terms)), fit.rank, fit.solution.rss)
+    model = Submodel(widest, tuple(among(widest, fit.layout.terms)), fit.rank, fit.solution.rss)
     with serial_blas():
         moves = [model.adding(term, widest) for term in model.addable(among(widest, terms))]
     if not moves:

@@ -47,7 +47,7 @@ def step(
         raise ModelError("the fit is perfect, so its AIC measures only rounding errors and step cannot proceed")
     lower, upper = (scope_terms(fit, bounds[key]) if key in bounds else None for key in ("lower", "upper"))
     widest = fit if direction == "backward" else widest_fit(fit, upper or (), sys._getframe(1))
-    start = among(widest, fit.blueprint.model.terms)
+    start = among(widest, fit.layout.terms)
     required = start if direction == "forward" else among(widest, among(fit, lower or ()))
     allowed = [] if direction == "backward" else among(widest, start if upper is None else upper)
     if not (set(start) - set(required) or set(allowed) - set(start)) and (scope is not None or direction != "backward"):
@@ -101,7 +101,7 @@ def _trace(model: Submodel, moves: Sequence[Move], k: float, title: str) -> Tabl
     rows = ["<none>", *(f"{'-' if move.term in model.terms else '+'} {term_label(move.term)}" for move in moves)]
     heading = [
         f"{title}:  AIC={round(columns['AIC'][0], 2):.7g}",
-        str(model.fit.formula_of(model.fit.blueprint.model.with_terms(model.terms))),
+        str(model.fit.formula_of(model.fit.layout.expanded.with_terms(model.terms))),
         "",
     ]
     return Table(heading, [rows[at] for at in order], {name: column[order] for name, column in columns.items()})

@@ -42,18 +42,18 @@ class Submodel:
 
     @classmethod
     def of(cls, fit: Fit, terms: Iterable[Term]) -> Submodel:
-        chosen = fit.blueprint.with_terms(terms)
+        chosen = fit.layout.with_terms(terms)
         # A term's coding depends on the others, so the same terms may need other columns than the fit has.
-        if fit.origin and not fit.blueprint.has_columns_of(chosen):
-            fit = restricted(fit, chosen.model.terms)
-        model = cls(fit, chosen.model.terms, 0, 0.0)
+        if fit.origin and not fit.layout.has_columns_of(chosen):
+            fit = restricted(fit, chosen.expanded.terms)
+        model = cls(fit, chosen.expanded.terms, 0, 0.0)
         rank, unexplained = fit.solution.on_columns(model.columns(model.terms))
         return replace(model, rank=rank, rss=fit.solution.rss + unexplained)
 
     def columns(self, terms: Iterable[Term], intercept: bool = True) -> list[int]:
-        blueprint = self.fit.blueprint
-        spans = dict(zip(blueprint.model.terms, blueprint.spans, strict=True))
-        return [0] * (intercept and blueprint.model.intercept) + [column for term in terms for column in spans[term]]
+        layout = self.fit.layout
+        spans = dict(zip(layout.terms, layout.spans, strict=True))
+        return [0] * (intercept and layout.intercept) + [column for term in terms for column in spans[term]]
 
     def dropping(self, term: Term) -> Move:
         rest = self.columns(other for other in self.terms if other != term)
@@ -100,9 +100,9 @@ class Submodel:
 
 def restricted(fit: Fit, terms: Iterable[Term]) -> LinearModel:
     """A fit of some of the terms, on the same rows."""
-    blueprint, origin = fit.blueprint.with_terms(terms), fit.source("step")
-    origin = replace(origin, rows=origin.rows.reading(blueprint))
-    return fitted(fit.formula_of(blueprint.model), blueprint, origin, fit.solution.tol)
+    layout, origin = fit.layout.with_terms(terms), fit.source("step")
+    origin = replace(origin, rows=origin.rows.reading(layout))
+    return fitted(fit.formula_of(layout.expanded), layout, origin, fit.solution.tol)
 
 
 def scope_terms(fit: Fit, scope: TermScope) -> tuple[Term, ...]:
@@ -113,12 +113,12 @@ def scope_terms(fit: Fit, scope: TermScope) -> tuple[Term, ...]:
             raise WilkinsonError("a scope is a formula such as '~ . + z', a fit, or a list of terms")
         scope = " + ".join(["1", *(f"({term})" for term in scope)])
     text = str(scope)
-    return terms_of(fit.formula_of(fit.blueprint.model).update(text if "~" in text else f"~ {text}")).terms
+    return terms_of(fit.formula_of(fit.layout.expanded).update(text if "~" in text else f"~ {text}")).terms
 
 
 def among(fit: Fit, terms: Iterable[Term]) -> list[Term]:
     """The fit's own spelling of each term: b:a is a:b."""
-    own: dict[frozenset[Variable], Term] = {frozenset(term): term for term in fit.blueprint.model.terms}
+    own: dict[frozenset[Variable], Term] = {frozenset(term): term for term in fit.layout.terms}
     if absent := [term_label(term) for term in terms if frozenset(term) not in own]:
         raise ModelError(f"the model has no term {listing(absent)}")
     return [own[frozenset(term)] for term in terms]
@@ -126,11 +126,11 @@ def among(fit: Fit, terms: Iterable[Term]) -> list[Term]:
 
 def widest_fit(fit: Fit, terms: Sequence[Term], caller: FrameType) -> Fit:
     """The fit with every term that may be added."""
-    own = set(map(frozenset, fit.blueprint.model.terms))
+    own = set(map(frozenset, fit.layout.terms))
     if not (new := [term for term in terms if frozenset(term) not in own]):
         return fit
     widest = refit(
-        fit, fit.formula_of(fit.blueprint.model).update(f". ~ . + {' + '.join(map(term_text, new))}"), caller, {}
+        fit, fit.formula_of(fit.layout.expanded).update(f". ~ . + {' + '.join(map(term_text, new))}"), caller, {}
     )
     if fit.omitted or widest.omitted:
         try:

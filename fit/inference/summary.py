@@ -20,7 +20,7 @@ from ..report import numbers
 from ..report.listing import named_values
 from ..report.page import Grid, Page, Printable
 from ..report.table import tests_page
-from ..rows import Part, RowsInMemory
+from ..rows import Chunk, RowsInMemory
 from .covariance import VANISHED, Covariance, CovarianceSpec
 from .distributions import f_tail, t_tails
 
@@ -60,7 +60,7 @@ def summary(fit: Fit, correlation: bool = False, vcov: CovarianceSpec = None, cl
     >>> round(s.r_squared, 2)
     0.64
     """
-    if len(require_fit(fit, "summary").blueprint.response_names) > 1:
+    if len(require_fit(fit, "summary").layout.response_names) > 1:
         return Summaries({name: summary(one, correlation, vcov, cluster) for name, one in fit.by_response().items()})
     solution, covariance = fit.solution, Covariance.of(fit, vcov, cluster)
     warn_if_exact(fit)
@@ -101,7 +101,7 @@ class Summary(Printable):
 
     @property
     def _names(self) -> pd.Index[str]:
-        names = self._fit.blueprint.column_index()
+        names = self._fit.layout.column_index()
         return names if self._fit.rank == len(names) else names[self._fit.solution.kept]
 
     @property
@@ -115,7 +115,7 @@ class Summary(Printable):
 
     @property
     def _first_slope(self) -> int:
-        return int(self._fit.blueprint.model.intercept)
+        return int(self._fit.layout.intercept)
 
     @property
     def _norms(self) -> tuple[float, float]:
@@ -177,15 +177,15 @@ class Summary(Printable):
         if not fit.df_residual:
             return [heading, f"ALL {fit.rank} residuals are 0: no residual degrees of freedom!", ""]
         if fit.df_residual <= 5 and isinstance(rows, RowsInMemory):
-            sample, residuals = rows.part.sample, estimate.weighted_residuals(rows.part)
-            labels = sample.scope.pairing.labels(sample.kept)
-            is_numbered = sample.scope.pairing.labels().equals(pd.RangeIndex(sample.size))
+            frame, residuals = rows.chunk.frame, estimate.weighted_residuals(rows.chunk)
+            labels = frame.scope.pairing.labels(frame.kept)
+            is_numbered = frame.scope.pairing.labels().equals(pd.RangeIndex(frame.size))
             names = [str(label + 1 if is_numbered else label) for label in labels]  # R counts rows from 1.
             return [heading, *named_values(names, numbers.plain(residuals, _DIGITS)), ""]
         quartiles = gathered_quantiles(
             lambda summarize: rows.reduce(lambda part: summarize(estimate.weighted_residuals(part)), _merged).finish(),
             np.linspace(0, 1, 5),
-            rows.in_parts,
+            rows.is_partitioned,
         )
         texts = numbers.plain(numbers.zapped(quartiles, _DIGITS + 1), _DIGITS)
         return [heading, *named_values(["Min", "1Q", "Median", "3Q", "Max"], texts), ""]
@@ -202,7 +202,7 @@ class Summary(Printable):
         columns = dict(zip(_HEADINGS, table.T, strict=True))
         return [
             "Coefficients:" + note,
-            *tests_page(self._fit.blueprint.columns, columns, texts, _DIGITS, [is_aliased] * 4, "NA"),
+            *tests_page(self._fit.layout.columns, columns, texts, _DIGITS, [is_aliased] * 4, "NA"),
         ]
 
     def _figures(self) -> list[str]:
@@ -237,8 +237,8 @@ class Summary(Printable):
         return ["", "Correlation of Coefficients:", grid]
 
 
-def _weight_range(part: Part) -> tuple[float, float]:
-    weights = np.ones(1) if part.weights is None else part.weights
+def _weight_range(chunk: Chunk) -> tuple[float, float]:
+    weights = np.ones(1) if chunk.weights is None else chunk.weights
     return float(weights.min(initial=np.inf)), float(weights.max(initial=0))
 
 

@@ -44,7 +44,7 @@ def linear_hypothesis(
     1    22.0  689757.942  NaN        NaN    NaN     NaN
     2    21.0  658770.747  1.0  30987.195  0.988   0.332
     """
-    solution, names = single(fit, "linear_hypothesis").solution, fit.blueprint.columns
+    solution, names = single(fit, "linear_hypothesis").solution, fit.layout.columns
     equations = _equations(hypothesis, rhs, names)
     weights, count = equations[:, :-1], len(equations)
     whitened = weights @ solution.whitener

@@ -8,8 +8,8 @@ from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
-from ...modelframe.matrix.arrays import Block, Frame
-from ...modelframe.matrix.bundles import Panel
+from ...modelframe.matrix.arrays import Arrays, Block
+from ...modelframe.matrix.bundles import Bundle
 from ...modelframe.matrix.dense import dense_block, dense_rows
 from ...modelframe.matrix.implicit import Implicit, Reading, Sums, add_sums
 from ...modelframe.matrix.numbering import as_numbered
@@ -67,17 +67,17 @@ class Problem:
     3 3 2
     """
 
-    def __init__(self, plan: Plan, frame: Frame, has_intercept: bool, scales: RowScales = None) -> None:
-        plan, frame = as_numbered(plan, frame)
-        self._frame, self._scales = frame, scales
-        self.rows, self.predictors = frame.size, plan.width
-        whole = with_responses(plan, frame, ones=not has_intercept)
+    def __init__(self, plan: Plan, arrays: Arrays, has_intercept: bool, scales: RowScales = None) -> None:
+        plan, arrays = as_numbered(plan, arrays)
+        self._arrays, self._scales = arrays, scales
+        self.rows, self.predictors = arrays.size, plan.width
+        whole = with_responses(plan, arrays, ones=not has_intercept)
         self.width = whole.width
         self.centres, self.bases = np.zeros(self.width), np.zeros(self.width, np.intp)
         """Column j of [X y] is our column j plus `centres[j]` times our column `bases[j]`."""
         self.is_extreme = False
         """Whether squares of the entries may overflow or vanish."""
-        self.sample = response_block(frame, _typical_rows(frame))
+        self.sample = response_block(arrays, _typical_rows(arrays))
         self._plan = Plan(tuple(self._centred(whole, plan)), whole.width, whole.level_counts)
 
     def _centred(self, whole: Plan, model: Plan) -> Iterator[Strip]:
@@ -116,14 +116,14 @@ class Problem:
         return dense_block(self._plan, *self._scaled_block(rows))
 
     def _scaled_block(self, rows: slice) -> tuple[Block, Floats | None]:
-        block = response_block(self._frame, rows)
+        block = response_block(self._arrays, rows)
         return block, self._scales(rows) if self._scales else block.root_weights
 
     @cached_property
     def _implicit(self) -> Implicit:
-        def prefer_dense(panels: list[Panel], plain: int) -> bool:
-            # Nanoseconds a row: a sum within cells for each pair with a panel, against BLAS on every column.
-            pairs = len(panels) * (len(panels) / 2 + plain + 2)
+        def prefer_dense(bundles: list[Bundle], plain: int) -> bool:
+            # Nanoseconds a row: a sum within cells for each pair with a bundle, against BLAS on every column.
+            pairs = len(bundles) * (len(bundles) / 2 + plain + 2)
             return 1.5 * (self.width - plain) + 0.03 * (self.width**2 - plain**2) < 2 * pairs
 
         return Implicit(self._plan, prefer_dense)
@@ -137,12 +137,12 @@ class Problem:
     @property
     def sums_by_cell(self) -> bool:
         """Whether `cross_products` adds up rows one by one, which loses a digit or two more than BLAS does."""
-        return bool(self._implicit.panels)
+        return bool(self._implicit.bundles)
 
     def _fold_readings(
         self, work: Callable[[Reading], Result], merge: Callable[[Result, Result], Result], step: int
     ) -> Result:
-        read, width = self._implicit.read, self._implicit.plain.width + len(self._implicit.panels)
+        read, width = self._implicit.read, self._implicit.plain.width + len(self._implicit.bundles)
         return fold_blocks(lambda rows: work(read(*self._scaled_block(rows))), merge, self.rows, width, step)
 
     def cross_products(self) -> Floats:
@@ -172,26 +172,26 @@ class Problem:
         return implicit.transposed(sums), upper
 
 
-def with_responses(plan: Plan, frame: Frame, ones: bool = False) -> Plan:
+def with_responses(plan: Plan, arrays: Arrays, ones: bool = False) -> Plan:
     """The plan of [X y], to be read from `response_block`."""
-    first = len(frame.numbers)
-    products = [(first + at,) for at in range(len(frame.responses))] + [()] * ones
+    first = len(arrays.numbers)
+    products = [(first + at,) for at in range(len(arrays.responses))] + [()] * ones
     strips = (Strip(range(column, column + 1), product) for column, product in enumerate(products, plan.width))
     return Plan((*plan.strips, *strips), plan.width + len(products), plan.level_counts)
 
 
-def response_block(frame: Frame, rows: slice | Integers) -> Block:
-    block = frame.block(rows)
+def response_block(arrays: Arrays, rows: slice | Integers) -> Block:
+    block = arrays.block(rows)
     block.numbers += block.responses if block.offset is None else [y - block.offset for y in block.responses]
     return block
 
 
-def _typical_rows(frame: Frame) -> slice | Integers:
+def _typical_rows(arrays: Arrays) -> slice | Integers:
     """A few rows spread over the data, or over its weight."""
-    if frame.weights is None:
-        return slice(None, None, frame.size // _SAMPLE + 1)
-    step = frame.size // 1024 + 1
-    totals = np.cumsum(frame.weights[::step] if frame.kept is None else frame.weights[frame.kept[::step]])
+    if arrays.weights is None:
+        return slice(None, None, arrays.size // _SAMPLE + 1)
+    step = arrays.size // 1024 + 1
+    totals = np.cumsum(arrays.weights[::step] if arrays.kept is None else arrays.weights[arrays.kept[::step]])
     if not totals[-1:].any():
         return slice(0)
     return np.asarray(step * np.searchsorted(totals, totals[-1] * (np.arange(0.5, _SAMPLE) / _SAMPLE)))

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from ...errors import ModelError
-from ...modelframe.matrix.arrays import Frame
+from ...modelframe.matrix.arrays import Arrays
 from ...modelframe.matrix.plan import Plan
 from ...numerics.arrays import Floats, Integers
 from ...numerics.linalg import norms, stacked
@@ -34,16 +34,18 @@ class Reduction:
     """What the backend found out about `small`, which then need not be measured again."""
 
     @classmethod
-    def of(cls, plan: Plan, frame: Frame, has_intercept: bool, backend: Solver, scales: RowScales = None) -> Reduction:
+    def of(
+        cls, plan: Plan, arrays: Arrays, has_intercept: bool, backend: Solver, scales: RowScales = None
+    ) -> Reduction:
         # Only a very wide factorization gains from BLAS's own threads. An overflow is reported by whoever solves.
-        with serial_blas() if frame.size > 1000 and plan.width < 2000 else nullcontext(), np.errstate(all="ignore"):
-            problem = Problem(plan, frame, has_intercept, scales)
-            found = backend(problem) if frame.size else np.zeros((0, problem.width))
+        with serial_blas() if arrays.size > 1000 and plan.width < 2000 else nullcontext(), np.errstate(all="ignore"):
+            problem = Problem(plan, arrays, has_intercept, scales)
+            found = backend(problem) if arrays.size else np.zeros((0, problem.width))
         triangle = found if isinstance(found, Triangle) else None
         small = triangle.small if triangle else _checked(found, problem.width)
-        count, weight = frame.size, float(frame.size)
-        if frame.weights is not None:
-            weights = frame.kept_rows(frame.weights)
+        count, weight = arrays.size, float(arrays.size)
+        if arrays.weights is not None:
+            weights = arrays.kept_rows(arrays.weights)
             count, weight = int(np.count_nonzero(weights > 0)), float(weights.sum())
         examples = np.array(problem.sample.numbers)
         return cls(small, problem.centres, problem.bases, count, weight, examples, triangle=triangle)

@@ -13,7 +13,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ...modelframe.matrix.arrays import Frame
+from ...modelframe.matrix.arrays import Arrays
 from ...modelframe.matrix.dense import dense_block, dense_rows
 from ...modelframe.matrix.plan import Plan
 from ...numerics.arrays import Floats
@@ -62,8 +62,8 @@ def refined(solution: Solution, misfit: Callable[[Pair], Misfit]) -> Solution:
     return solution
 
 
-def measure_misfit(plan: Plan, frame: Frame, coefficients: Pair) -> Misfit:
-    residuals_of, step = _exact_residuals(plan, frame, coefficients)
+def measure_misfit(plan: Plan, arrays: Arrays, coefficients: Pair) -> Misfit:
+    residuals_of, step = _exact_residuals(plan, arrays, coefficients)
 
     def work(rows: slice) -> Misfit:
         matrix, residuals, weights = residuals_of(rows)
@@ -73,28 +73,28 @@ def measure_misfit(plan: Plan, frame: Frame, coefficients: Pair) -> Misfit:
         return matrix.transposed_dot(times(residuals, weights)), norms(residuals[0] * np.sqrt(weights))
 
     with np.errstate(all="ignore"):  # An overflow ends the refinement, and the plain solution stands.
-        return fold_blocks(work, merge_misfits, frame.size, plan.width, step)
+        return fold_blocks(work, merge_misfits, arrays.size, plan.width, step)
 
 
 def merge_misfits(first: Misfit, second: Misfit) -> Misfit:
     return add(first[0], second[0]), np.hypot(first[1], second[1])
 
 
-def exact_residuals(plan: Plan, frame: Frame, coefficients: Pair) -> tuple[Callable[[slice], Floats], int]:
+def exact_residuals(plan: Plan, arrays: Arrays, coefficients: Pair) -> tuple[Callable[[slice], Floats], int]:
     """A function from rows to their residuals, and the rows that suit it."""
-    residuals_of, step = _exact_residuals(plan, frame, coefficients)
+    residuals_of, step = _exact_residuals(plan, arrays, coefficients)
     return (lambda rows: residuals_of(rows)[1][0]), step
 
 
 def _exact_residuals(
-    plan: Plan, frame: Frame, coefficients: Pair
+    plan: Plan, arrays: Arrays, coefficients: Pair
 ) -> tuple[Callable[[slice], tuple[Pieces, Pair, Floats | None]], int]:
     """A function from rows to their [X y], residuals and weights; and the rows that suit it."""
-    whole, identity = with_responses(plan, frame), np.eye(len(frame.responses))
+    whole, identity = with_responses(plan, arrays), np.eye(len(arrays.responses))
     vectors = np.concatenate([-coefficients[0], identity]), np.concatenate([-coefficients[1], 0 * identity])
 
     def residuals_of(rows: slice) -> tuple[Pieces, Pair, Floats | None]:
-        block = response_block(frame, rows)
+        block = response_block(arrays, rows)
         matrix = Pieces.of(dense_block(whole, block), max(block.size, whole.width))
         return matrix, matrix.dot(vectors), block.weights
 

@@ -13,7 +13,7 @@ from ...formula.formula import Formula
 from ...formula.terms import Variable
 from ...modelframe.design.build import compile_request
 from ...modelframe.design.design import ModelMatrix
-from ...modelframe.design.layout import Blueprint
+from ...modelframe.design.layout import Layout
 from ...modelframe.design.saving import from_json, to_json
 from ...modelframe.frame.options import Contrasts, NaAction, Options, Request, RowOption, as_option, remembered
 from ...numerics.threads import Crew
@@ -28,7 +28,7 @@ from ..plots.diagnostics import Which, plot
 from ..report.listing import coefficient_page
 from ..report.page import Page, Printable
 from ..report.table import Table
-from ..rows import DaskSource, Part, Rows, RowsInMemory, Source, source_of
+from ..rows import Chunk, DaskSource, Rows, RowsInMemory, Source, source_of
 from .linear import estimate
 from .saving import fit_from_record, fit_record
 
@@ -79,7 +79,7 @@ class LinearModel(Fit, Printable):
         rows = self.rows("model_matrix")
         if not isinstance(rows, RowsInMemory):
             raise ModelError("the matrix of Dask data may not fit in memory; fit.design.matrix(data) gives a lazy one")
-        return ModelMatrix.of(self.design, rows.part.sample, rows.part.frame, sparse)
+        return ModelMatrix.of(self.design, rows.chunk.frame, rows.chunk.arrays, sparse)
 
     def to_json(self) -> str:
         """A versioned text that holds no rows and no code, and loses no digit."""
@@ -92,8 +92,8 @@ class LinearModel(Fit, Printable):
         return cls(fit.estimate, fit.written, fit.omitted, fit.weighting, None)
 
     def page(self) -> Page:
-        blueprint, values = self.blueprint, self.solution.with_aliased(self.solution.coefficients)
-        return ["Call:", self.call(), "", *coefficient_page(blueprint.columns, blueprint.response_names, values)]
+        layout, values = self.layout, self.solution.with_aliased(self.solution.coefficients)
+        return ["Call:", self.call(), "", *coefficient_page(layout.columns, layout.response_names, values)]
 
 
 def lm(
@@ -139,25 +139,25 @@ def fit_formula(formula: Formula, source: Source, options: Options, backend: str
         raise FormulaError(f"lm needs a response on the left of ~, as in y {formula}")
     solver = find_backend(backend)
     with Crew():
-        request, blueprint, rows = _compiled(formula, source, options)
-        return fitted(formula, blueprint, Origin(request, solver, rows), tol)
+        request, layout, rows = _compiled(formula, source, options)
+        return fitted(formula, layout, Origin(request, solver, rows), tol)
 
 
-def _compiled(formula: Formula, source: Source, options: Options) -> tuple[Request, Blueprint, Rows]:
+def _compiled(formula: Formula, source: Source, options: Options) -> tuple[Request, Layout, Rows]:
     if isinstance(source, DaskSource):
         from .partitioned import compile_partitions
 
         return compile_partitions(formula, source, options)
     request = Request.of(formula, source, options)
-    blueprint, sample = compile_request(request, source)
+    layout, frame = compile_request(request, source)
     source.release_caller()
     expressions = [one for one in map(as_option, options[:3]) if isinstance(one, Variable)]
     pads, fitted = options.na_action == "exclude", (*request.terms.variables, *expressions)
-    part = Part(sample, blueprint.frame(sample), pads, fitted=fitted)
-    return request.holding(sample.options), blueprint, RowsInMemory(part)
+    chunk = Chunk(frame, layout.arrays(frame), pads, fitted=fitted)
+    return request.holding(frame.options), layout, RowsInMemory(chunk)
 
 
-def fitted(formula: Formula, blueprint: Blueprint, origin: Origin, tol: float) -> LinearModel:
-    solution, omitted = estimate(blueprint, origin.rows, origin.backend, float(tol))
+def fitted(formula: Formula, layout: Layout, origin: Origin, tol: float) -> LinearModel:
+    solution, omitted = estimate(layout, origin.rows, origin.backend, float(tol))
     weighting = remembered(origin.request.selection.weights)
-    return LinearModel(Estimate(blueprint, solution), formula, omitted, weighting, origin)
+    return LinearModel(Estimate(layout, solution), formula, omitted, weighting, origin)

@@ -13,34 +13,34 @@ from dask.tokenize import tokenize
 
 from ...formula.formula import Formula
 from ...formula.terms import Variable
-from ...modelframe.design.layout import Blueprint
+from ...modelframe.design.layout import Layout
 from ...modelframe.expressions.scope import Scope, changed_since_fit
 from ...modelframe.frame.options import Options, Request
 from ...modelframe.frame.partitions import Partitions, prototype
-from ...modelframe.frame.passes import Recipe, learn_in_passes
+from ...modelframe.frame.passes import PartitionReader, learn_in_passes
 from ...numerics.arrays import Floats
-from ..rows import DaskSource, Layout, Part, Rows, Source, of_same_kind
+from ..rows import Chunk, DaskSource, Output, Rows, Source, of_same_kind
 
 Result = TypeVar("Result")
 
 
-def compile_partitions(formula: Formula, source: DaskSource, options: Options) -> tuple[Request, Blueprint, Rows]:
+def compile_partitions(formula: Formula, source: DaskSource, options: Options) -> tuple[Request, Layout, Rows]:
     request = Request.of(formula, Scope.of(prototype(source.frame), source.env), options)
     frame = source.earlier.frame_for(request.expressions) if source.earlier else source.frame.copy()
-    blueprint, recipe = learn_in_passes(request, frame, source.env)
-    return request, blueprint, RowsInPartitions(frame, source.frame, _Reader(recipe, blueprint))
+    layout, reader = learn_in_passes(request, frame, source.env)
+    return request, layout, RowsInPartitions(frame, source.frame, _Reader(reader, layout))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class _Reader:
     """Apart from the rows, so that sending it to a worker does not send the whole DataFrame."""
 
-    recipe: Recipe
-    blueprint: Blueprint
+    reader: PartitionReader
+    layout: Layout
 
-    def __call__(self, partition: pd.DataFrame) -> Part:
-        sample, pads = self.recipe.sample(partition), self.recipe.request.selection.na_action == "exclude"
-        return Part(sample, self.blueprint.frame(sample), pads, is_partition=True)
+    def __call__(self, partition: pd.DataFrame) -> Chunk:
+        frame, pads = self.reader.frame(partition), self.reader.request.selection.na_action == "exclude"
+        return Chunk(frame, self.layout.arrays(frame), pads, is_partition=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,12 +50,12 @@ class RowsInPartitions:
     """The user's own object, to which columns may have been assigned since."""
     read: _Reader
     also: tuple[Variable, ...] = ()
-    in_parts = True
+    is_partitioned = True
     most_rows = math.inf
 
     @property
     def _expressions(self) -> tuple[Variable, ...]:
-        return (*self.read.recipe.request.expressions, *self.also)
+        return (*self.read.reader.request.expressions, *self.also)
 
     @property
     def _partitions(self) -> Partitions:
@@ -74,12 +74,12 @@ class RowsInPartitions:
             raise changed_since_fit("a column of the model")
         return self.current.copy()
 
-    def reduce(self, work: Callable[[Part], Result], merge: Callable[[Result, Result], Result]) -> Result:
+    def reduce(self, work: Callable[[Chunk], Result], merge: Callable[[Result, Result], Result]) -> Result:
         read = self.read
         return self._partitions.reduce(lambda partition: work(read(partition)), merge)
 
     def reduce_beside(
-        self, other: Rows, work: Callable[[Part, Part], Result], merge: Callable[[Result, Result], Result]
+        self, other: Rows, work: Callable[[Chunk, Chunk], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
         other = of_same_kind(self, other)
         ours, theirs = self.read, other.read
@@ -90,18 +90,18 @@ class RowsInPartitions:
                 return both.reduce(lambda partition: work(ours(partition), theirs(partition)), merge)
         return self._partitions.reduce(lambda one, two: work(ours(one), theirs(two)), merge, other._partitions)
 
-    def tabulate(self, work: Callable[[Part], Floats], layout: Layout) -> Any:
+    def tabulate(self, work: Callable[[Chunk], Floats], output: Output) -> Any:
         read = self.read
-        return self._partitions.map(lambda partition: (part := read(partition)).table(work(part), layout))
+        return self._partitions.map(lambda partition: (chunk := read(partition)).table(work(chunk), output))
 
-    def reading(self, blueprint: Blueprint) -> Rows:
-        return replace(self, read=replace(self.read, blueprint=blueprint))
+    def reading(self, layout: Layout) -> Rows:
+        return replace(self, read=replace(self.read, layout=layout))
 
     def also_reading(self, variables: Sequence[Variable]) -> Rows:
         return replace(self, frame=self.frame_for(variables), also=tuple(variables))
 
     def source(self, caller: FrameType, env: Mapping[str, Any]) -> Source:
-        return DaskSource(self.current, {**self.read.recipe.env, **env}, self)
+        return DaskSource(self.current, {**self.read.reader.env, **env}, self)
 
 
 def _recipe_of(frame: Any) -> str:

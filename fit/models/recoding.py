@@ -12,31 +12,31 @@ from typing import Any
 
 import numpy as np
 
-from ...modelframe.design.layout import Blueprint
-from ...modelframe.design.predictors import Classifier
-from ...modelframe.matrix.arrays import Block, Frame
+from ...modelframe.design.layout import Layout
+from ...modelframe.design.predictors import CodedFactor
+from ...modelframe.matrix.arrays import Arrays, Block
 from ...modelframe.matrix.plan import Strip, as_index
 from ...numerics.arrays import Floats
 from ..leastsquares.solution import Solution
 
 
-def under_sum_to_zero(blueprint: Blueprint, solution: Solution) -> Solution:
+def under_sum_to_zero(layout: Layout, solution: Solution) -> Solution:
     """Only its triangle and its effects are to be read."""
     from scipy.sparse import block_array, diags_array, eye_array
     from scipy.sparse.linalg import splu
 
     from ...modelframe.matrix.sparse import sparse_matrix
 
-    anchors, upper = _anchors(blueprint), solution.upper.copy(order="F")
-    if not (shifts := list(_shifts(blueprint, anchors.block(slice(None))))):
+    anchors, upper = _anchors(layout), solution.upper.copy(order="F")
+    if not (shifts := list(_shifts(layout, anchors.block(slice(None))))):
         return solution
-    ours: Any = sparse_matrix(blueprint.plan, anchors)
+    ours: Any = sparse_matrix(layout.plan, anchors)
     scales = abs(ours).max(axis=0).toarray().ravel()
     ours = ours @ diags_array(1 / scales)
     # Least squares in its augmented form, which is as sparse as the codings are.
     system = splu(block_array([[eye_array(anchors.size), ours], [ours.T, None]], format="csc"))
     for columns, cells, means in shifts:
-        change = system.solve(np.pad(cells, [(0, blueprint.width), (0, 0)]))[anchors.size :]
+        change = system.solve(np.pad(cells, [(0, layout.width), (0, 0)]))[anchors.size :]
         margins = np.flatnonzero(abs(change).max(axis=1) > 1e-11)
         change = change[margins] @ means
         # What rounding leaves in place of a zero would be magnified by columns of large numbers.
@@ -46,12 +46,12 @@ def under_sum_to_zero(blueprint: Blueprint, solution: Solution) -> Solution:
     return replace(solution, upper=upper)
 
 
-def _shifts(blueprint: Blueprint, anchors: Block) -> Iterator[tuple[Sequence[int], Floats, Floats]]:
+def _shifts(layout: Layout, anchors: Block) -> Iterator[tuple[Sequence[int], Floats, Floats]]:
     """Centring a strip's columns over one factor takes their means from them, in each cell of the other factors.
 
     Yields the columns, those cells' dummies on the anchors, and the means.
     """
-    for strip, axes in _contrasted(blueprint):
+    for strip, axes in _contrasted(layout):
         assert strip.coding
         table = strip.coding.matrix.reshape(*(anchors.level_counts[at] for at in strip.factors), -1, order="F")
         product = anchors.product(strip)
@@ -64,28 +64,30 @@ def _shifts(blueprint: Blueprint, anchors: Block) -> Iterator[tuple[Sequence[int
             yield strip.columns, dummies, means
 
 
-def _contrasted(blueprint: Blueprint) -> Iterator[tuple[Strip, list[int]]]:
+def _contrasted(layout: Layout) -> Iterator[tuple[Strip, list[int]]]:
     """Each strip, with its factors that have a full set of contrasts. Fewer are a smaller model, and stay so."""
     axes: dict[int, list[int]] = {}
-    for term, parts, span in zip(blueprint.model.terms, blueprint.structure.parts, blueprint.spans, strict=True):
-        pairs = zip(map(blueprint.predictors.get, term), parts, strict=True)
-        is_full = [len(part.suffixes) == len(one.levels) - 1 for one, part in pairs if isinstance(one, Classifier)]
+    for term, ingredients, span in zip(layout.terms, layout.structure.ingredients, layout.spans, strict=True):
+        pairs = zip(map(layout.predictors.get, term), ingredients, strict=True)
+        is_full = [
+            len(ingredient.suffixes) == len(one.levels) - 1 for one, ingredient in pairs if isinstance(one, CodedFactor)
+        ]
         axes |= dict.fromkeys(span, np.flatnonzero(is_full).tolist())
-    return ((strip, own) for strip in blueprint.plan.strips if (own := axes.get(strip.columns[0])))
+    return ((strip, own) for strip in layout.plan.strips if (own := axes.get(strip.columns[0])))
 
 
-def _anchors(blueprint: Blueprint) -> Frame:
+def _anchors(layout: Layout) -> Arrays:
     """Made-up rows that determine any function in the model: each strip's cells, with its numbers at 1.
 
     All other factors are at their first level, and all other numbers at 0.
     """
-    plan = blueprint.plan
+    plan = layout.plan
     sizes = [plan.cell_count(strip.factors) for strip in plan.strips]
-    blueprint.require_memory(3 * sum(sizes) * plan.width, "a type 3 table", "use type=2")
+    layout.require_memory(3 * sum(sizes) * plan.width, "a type 3 table", "use type=2")
     number_count = 1 + max((number for strip in plan.strips for number in strip.product), default=-1)
     numbers, codes = np.zeros((number_count, sum(sizes))), np.zeros((len(plan.level_counts), sum(sizes)), np.intp)
     for strip, size, stop in zip(plan.strips, sizes, np.cumsum(sizes), strict=True):
         numbers[list(strip.product), stop - size : stop] = 1
         shape = [plan.level_counts[factor] for factor in strip.factors]
         codes[list(strip.factors), stop - size : stop] = np.indices(shape).reshape(len(shape), size)
-    return Frame(sum(sizes), None, list(numbers), list(codes), {}, plan.level_counts, [], None, None)
+    return Arrays(sum(sizes), None, list(numbers), list(codes), {}, plan.level_counts, [], None, None)

@@ -10,8 +10,8 @@ from ...formula.formula import Formula
 from ...formula.terms import Variable
 from ...modelframe.design.saving import (
     Record,
-    blueprint_from_record,
-    blueprint_record,
+    layout_from_record,
+    layout_record,
     option_from,
     option_record,
     ordered,
@@ -23,7 +23,7 @@ from ..model import Estimate, Fit
 def fit_record(fit: Fit) -> Record:
     return ordered(
         formula=str(fit.written),
-        design=blueprint_record(fit.blueprint, (fit.weighting,) if isinstance(fit.weighting, Variable) else ()),
+        design=layout_record(fit.layout, (fit.weighting,) if isinstance(fit.weighting, Variable) else ()),
         solution=ordered(**{field.name: getattr(fit.solution, field.name) for field in fields(Solution)}),
         omitted=fit.omitted,
         weights_option=option_record(fit.weighting),
@@ -31,12 +31,12 @@ def fit_record(fit: Fit) -> Record:
 
 
 def fit_from_record(record: Record, env: Mapping[str, Any]) -> Fit:
-    blueprint, solution = blueprint_from_record(record["design"], env), Solution(**record["solution"])
-    rank, width, responses = solution.rank, blueprint.width, len(blueprint.response_names)
+    layout, solution = layout_from_record(record["design"], env), Solution(**record["solution"])
+    rank, width, responses = solution.rank, layout.width, len(layout.response_names)
     arrays = solution.upper, solution.effects, solution.coefficients, solution.residual_norms
     if [array.shape for array in arrays] != [(rank, width), (rank, responses), (width, responses), (responses,)]:
         raise ValueError("its matrices do not match its design")
     if solution.square.shape != (rank, rank) or solution.df_residual < 0:
         raise ValueError("its rank does not match its rows")
     weighting = option_from(record["weights_option"])
-    return Fit(Estimate(blueprint, solution), Formula(record["formula"]), int(record["omitted"]), weighting, None)
+    return Fit(Estimate(layout, solution), Formula(record["formula"]), int(record["omitted"]), weighting, None)

@@ -28,22 +28,22 @@ def update(fit: LinearModel, change: str | Formula = ". ~ .", **options: Any) ->
     >>> print(wk.update(fit, ". ~ . * sex").formula)
     weight ~ age + sex + age:sex
     """
-    own = {variable.node for variable in require_fit(fit, "update").blueprint.model.variables}
+    own = {variable.node for variable in require_fit(fit, "update").layout.expanded.variables}
     if idle := [name.text for name in terms_of(Formula(change)).removed_names if name not in own and name.text != "."]:
         warn(f"the model has no variable {listing(idle)}, so removing it changes nothing")
-    return refit(fit, fit.formula_of(fit.blueprint.model).update(change), sys._getframe(1), options)
+    return refit(fit, fit.formula_of(fit.layout.expanded).update(change), sys._getframe(1), options)
 
 
 def refit(fit: Fit, formula: Formula, caller: FrameType, changes: Mapping[str, Any]) -> LinearModel:
     origin = fit.source("refitting")
-    if fit.blueprint.response_column is not None and fit.formula.response == fit.design.formula.response:
+    if fit.layout.response_column is not None and fit.formula.response == fit.design.formula.response:
         raise ModelError("one column of a matrix response cannot be refitted on its own; fit that column instead")
     for name in changes:
         require_choice("an option of update", name, (*Options._fields, "data", "backend", "tol", "env"))
     old, contrasts = origin.request.selection, _still_wanted(origin.request.contrasts, formula)
     options = Options(old.weights, old.subset, old.offset, contrasts, old.na_action)
     source = origin.rows.source(caller, env := checked_env(changes.get("env")))
-    nodes = (node for variable in fit.blueprint.model.variables for node in walk(variable.node))
+    nodes = (node for variable in fit.layout.expanded.variables for node in walk(variable.node))
     if "data" in changes or any(isinstance(node, Member) and node.table in env for node in nodes):
         for name in ("weights", "subset", "offset"):
             if remembered(getattr(old, name)) is True and name not in changes:

@@ -176,7 +176,7 @@ class _Scene:
     def draw(self, ax: Axes, panel: _Group, curves: Sequence[_Curve]) -> None:
         title = f"{self.panels.name} = {self.panels.labels[panel]}" if self.panels and panel is not None else ""
         across = self.name + " (seconds)" * (self.unit == "duration")
-        name_axes(ax, title, across, self.slices.fit.blueprint.response_names[0])
+        name_axes(ax, title, across, self.slices.fit.layout.response_names[0])
         self._draw_points(ax, panel)
         for curve in curves:
             colour = _INK if self.colours and curve.colour is None else _colour(curve.colour)
@@ -193,7 +193,7 @@ class _Scene:
     def _draw_points(self, ax: Axes, panel: _Group) -> None:
         observations = self.slices.observations
         y, weights = (
-            observations.among_all(observations.part.frame.responses[0]).astype(np.float64),
+            observations.among_all(observations.chunk.arrays.responses[0]).astype(np.float64),
             observations.weights,
         )
         areas = None if weights is None else np.clip(weights / weights.mean(), 0.15, 6)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from ...errors import ModelError, WilkinsonError, listing
-from ...modelframe.design.predictors import Classifier
+from ...modelframe.design.predictors import CodedFactor
 from ...numerics.arrays import Floats, Integers
 from ..inference.influence import Influence
 from ..model import Fit
@@ -100,11 +100,11 @@ class _Diagnosis:
 
     @cached_property
     def influence(self) -> Influence:
-        return Influence.of(self.fit.estimate, self.observations.part)
+        return Influence.of(self.fit.estimate, self.observations.chunk)
 
     @cached_property
     def fitted(self) -> Floats:
-        return self.observations.among_kept(self.fit.estimate.fitted(self.observations.part)[:, 0])
+        return self.observations.among_kept(self.fit.estimate.fitted(self.observations.chunk)[:, 0])
 
     @cached_property
     def rows(self) -> Integers:
@@ -159,8 +159,8 @@ def _varies(values: Floats) -> bool:
 def _residuals(ax: Axes, diagnosis: _Diagnosis) -> None:
     observations, fitted = diagnosis.observations, diagnosis.fitted
     # R draws them unweighted, which shows the very funnel that the weights were given to allow for.
-    residuals = observations.among_kept(diagnosis.fit.estimate.weighted_residuals(observations.part))
-    name = "Residuals" if observations.part.weights is None else "Weighted residuals"
+    residuals = observations.among_kept(diagnosis.fit.estimate.weighted_residuals(observations.chunk))
+    name = "Residuals" if observations.chunk.weights is None else "Weighted residuals"
     name_axes(ax, "Residuals vs fitted", "Fitted values", name)
     ax.axhline(0, **_ON_TOP)
     diagnosis.cloud(ax, fitted, residuals)
@@ -240,9 +240,9 @@ def _name_guide(ax: Axes, text: str, x: float, y: float) -> None:
 
 def _against_levels(ax: Axes, diagnosis: _Diagnosis) -> None:
     """A balanced design gives every row one leverage, so as in R the rows are spread by their cells instead."""
-    predictors, observations = diagnosis.fit.blueprint.predictors, diagnosis.observations
-    factors = [(key.name, found.levels) for key, found in predictors.items() if isinstance(found, Classifier)]
-    codes = [diagnosis.measured(observations.among_all(column)) for column in observations.part.frame.codes]
+    predictors, observations = diagnosis.fit.layout.predictors, diagnosis.observations
+    factors = [(key.name, found.levels) for key, found in predictors.items() if isinstance(found, CodedFactor)]
+    codes = [diagnosis.measured(observations.among_all(column)) for column in observations.chunk.arrays.codes]
     places, room = codes[0].astype(np.float64) if factors else _row_numbers(diagnosis), 0.8
     # The first factor's levels are one apart, and each later factor shares out the room of the one before.
     for (_, levels), column in zip(factors[1:], codes[1:], strict=True):

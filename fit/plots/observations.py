@@ -10,14 +10,14 @@ import numpy as np
 from ...errors import ModelError
 from ...numerics.arrays import AnyArray, Floats, Integers
 from ..model import Fit, single
-from ..rows import Part, RowsInMemory
+from ..rows import Chunk, RowsInMemory
 
 
 @dataclass(frozen=True)
 class Observations:
     """The rows that had a say in the fit: as in R, not those of weight zero."""
 
-    part: Part
+    chunk: Chunk
 
     @classmethod
     def of(cls, fit: Fit, purpose: str) -> Observations:
@@ -27,22 +27,22 @@ class Observations:
                 f"{purpose} draws the rows, and those of Dask data may not fit in memory; "
                 "fit the model to a sample, such as data.sample(frac=0.01).compute(), and plot that"
             )
-        return cls(rows.part)
+        return cls(rows.chunk)
 
     @cached_property
     def weighty(self) -> Integers | slice:
         """Where they stand among the kept rows."""
-        weights = self.part.weights
+        weights = self.chunk.weights
         return slice(None) if weights is None or weights.all() else np.flatnonzero(weights)
 
     @cached_property
     def positions(self) -> Integers:
         """Where they stand in the data."""
-        return self.among_kept(self.part.sample.positions)
+        return self.among_kept(self.chunk.frame.positions)
 
     @cached_property
     def weights(self) -> Floats | None:
-        return None if self.part.weights is None else self.among_kept(self.part.weights)
+        return None if self.chunk.weights is None else self.among_kept(self.chunk.weights)
 
     def among_kept(self, values: AnyArray) -> AnyArray:
         """Their entries, from an entry for each kept row."""
@@ -50,15 +50,15 @@ class Observations:
 
     def among_all(self, values: AnyArray) -> AnyArray:
         """Their entries, from an entry for each row of the data."""
-        return self.among_kept(self.part.frame.kept_rows(values))
+        return self.among_kept(self.chunk.arrays.kept_rows(values))
 
     def labels(self, rows: Integers) -> list[str]:
         """Their labels in the data's index."""
-        labels = self.part.sample.scope.pairing.labels(self.positions[rows]).tolist()
+        labels = self.chunk.frame.scope.pairing.labels(self.positions[rows]).tolist()
         return [", ".join(map(str, label)) if isinstance(label, tuple) else str(label) for label in labels]
 
     def notes(self, fit: Fit) -> list[str]:
-        return left_out(fit.omitted, "with missing values") + left_out(self.part.frame.size - fit.nobs, "of weight 0")
+        return left_out(fit.omitted, "with missing values") + left_out(self.chunk.arrays.size - fit.nobs, "of weight 0")
 
 
 def left_out(count: int, reason: str) -> list[str]:

@@ -67,8 +67,8 @@ class Slices:
 
     def column(self, name: str) -> Value:
         """Its value in each observation."""
-        part, blueprint = self.observations.part, self.fit.blueprint
-        return picked(kept_column(part, blueprint, data_keys(blueprint)[name]), self.observations.weighty)
+        chunk, layout = self.observations.chunk, self.fit.layout
+        return picked(kept_column(chunk, layout, data_keys(layout)[name]), self.observations.weighty)
 
     def is_factor(self, name: str) -> bool:
         column = self.column(name)
@@ -78,13 +78,13 @@ class Slices:
 
     @cached_property
     def _discrete(self) -> set[str]:
-        return discrete_columns(self.fit.blueprint)
+        return discrete_columns(self.fit.layout)
 
     def split(self, label: str) -> Split:
         """By any column of the data. One that the model does not read divides the points, but not the lines."""
-        part = self.observations.part
-        if isinstance(label, str) and label not in self.typical and label in part.sample.scope.table:
-            column = part.column(Variable.of(Name(Span(label, 0, len(label)), label)), label)
+        chunk = self.observations.chunk
+        if isinstance(label, str) and label not in self.typical and label in chunk.frame.scope.table:
+            column = chunk.column(Variable.of(Name(Span(label, 0, len(label)), label)), label)
             return _split(label, picked(column, self.observations.positions), None)
         name = self.predictor(label)
         column, given = self.column(name), self.typical[name]
@@ -128,15 +128,15 @@ class Slices:
     def weight(self) -> float | None:
         """For prediction intervals: the mean weight, unless the weights follow from the predictors, as 1/x does."""
         weighting, weights = self.fit.weighting, self.observations.weights
-        if isinstance(weighting, Variable) and {*self.fit.blueprint.required_columns([weighting])} <= {*self.typical}:
+        if isinstance(weighting, Variable) and {*self.fit.layout.required_columns([weighting])} <= {*self.typical}:
             return None
         return None if weights is None else float(weights.mean())
 
     @cached_property
     def offset(self) -> float | None:
         """The mean of an offset that was an array. Any other follows from the columns."""
-        given = self.observations.part.sample.options.get("offset")
-        if self.fit.blueprint.offset is not True or not isinstance(given, Numeric):
+        given = self.observations.chunk.frame.options.get("offset")
+        if self.fit.layout.offset is not True or not isinstance(given, Numeric):
             return None
         return float(self.observations.among_all(given.floats).mean())
 

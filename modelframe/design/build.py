@@ -16,10 +16,10 @@ from ..data.levels import codes_among
 from ..data.values import Factor, Numeric, Value, picked
 from ..expressions.evaluate import Evaluator, Phase
 from ..expressions.scope import Scope
-from ..frame.frame import Sample, Survey, whole_sample
+from ..frame.frame import ModelFrame, Survey, whole_frame
 from ..frame.options import Contrasts, NaAction, Options, Request, RowOption
 from .design import Design, ModelMatrix
-from .layout import Blueprint
+from .layout import Layout
 from .margins import made_unique
 from .predictors import learn_levels
 
@@ -29,10 +29,10 @@ class HasModelMatrix(Protocol):
     def model_matrix(self, sparse: bool = False) -> ModelMatrix: ...
 
 
-def compile_request(request: Request, scope: Scope) -> tuple[Blueprint, Sample]:
+def compile_request(request: Request, scope: Scope) -> tuple[Layout, ModelFrame]:
     evaluator = Evaluator(scope, Phase.WHOLE)
-    sample = whole_sample(evaluator, request.terms.variables, request.selection)
-    return Blueprint.learn(request, sample.values, Survey.of(sample), evaluator.learned()), sample
+    frame = whole_frame(evaluator, request.terms.variables, request.selection)
+    return Layout.learn(request, frame.values, Survey.of(frame), evaluator.learned()), frame
 
 
 def model_matrix(
@@ -66,8 +66,8 @@ def model_matrix(
     scope = Scope.of(data, env, sys._getframe(1))
     request = Request.of(Formula(formula), scope, Options(weights, subset, offset, contrasts, na_action))
     with Crew():
-        blueprint, sample = compile_request(request, scope)
-        return ModelMatrix.of(Design(blueprint), sample, blueprint.frame(sample), sparse)
+        layout, frame = compile_request(request, scope)
+        return ModelMatrix.of(Design(layout), frame, layout.arrays(frame), sparse)
 
 
 def model_frame(
@@ -90,20 +90,20 @@ def model_frame(
     """
     scope = Scope.of(data, env, sys._getframe(1))
     request = Request.of(Formula(formula), scope, Options(weights, subset, offset, contrasts, na_action))
-    sample = whole_sample(Evaluator(scope, Phase.WHOLE), request.terms.variables, request.selection)
-    survey = Survey.of(sample)
+    frame = whole_frame(Evaluator(scope, Phase.WHOLE), request.terms.variables, request.selection)
+    survey = Survey.of(frame)
     survey.require_rows()
     named: list[tuple[str, Any]] = []
-    for variable, value in sample.values.items():
+    for variable, value in frame.values.items():
         if isinstance(value, Factor):
             levels = learn_levels(variable, value, survey)
             value = Factor(codes_among(value, levels), levels, ordered=value.ordered)
-        named += _frame_columns(variable.name, picked(value, sample.positions))
+        named += _frame_columns(variable.name, picked(value, frame.positions))
     for name in ("weights", "offset"):
-        if name in sample.options:
-            named += _frame_columns(f"({name})", picked(sample.options[name], sample.positions))
+        if name in frame.options:
+            named += _frame_columns(f"({name})", picked(frame.options[name], frame.positions))
     columns = dict(zip(made_unique([name for name, _ in named]), (column for _, column in named), strict=True))
-    return pd.DataFrame(columns, scope.pairing.labels(sample.kept), copy=False)
+    return pd.DataFrame(columns, scope.pairing.labels(frame.kept), copy=False)
 
 
 def _frame_columns(name: str, value: Value) -> list[tuple[str, Any]]:

@@ -16,14 +16,14 @@ from ...numerics.arrays import AnyArray, Floats, Integers, refusing_overflow
 from ...numerics.threads import Crew
 from ..data.pairing import Pairing
 from ..data.tables import as_table, is_dask
-from ..frame.frame import Sample, new_sample
+from ..frame.frame import ModelFrame, new_frame
 from ..frame.options import Selection
-from ..matrix.arrays import Frame
+from ..matrix.arrays import Arrays
 from ..matrix.dense import dense_matrix
 from ..matrix.numbering import as_numbered
-from .layout import Blueprint
-from .predictors import Classifier
-from .saving import blueprint_from_record, blueprint_record, from_json, to_json
+from .layout import Layout
+from .predictors import CodedFactor
+from .saving import from_json, layout_from_record, layout_record, to_json
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,43 +37,41 @@ class Design:
     array([[1., 1., 3., 3.]])
     """
 
-    blueprint: Blueprint
+    layout: Layout
 
     @property
     def formula(self) -> Formula:
         """With `.` and every operator multiplied out."""
-        return Formula(str(self.blueprint.model))
+        return Formula(str(self.layout.expanded))
 
     @property
     def terms(self) -> tuple[str, ...]:
         """Labels as R spells them, without the intercept."""
-        return self.blueprint.model.labels
+        return self.layout.labels
 
     @property
     def intercept(self) -> bool:
-        return self.blueprint.model.intercept
+        return self.layout.intercept
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return self.blueprint.columns
+        return self.layout.columns
 
     @property
     def assign(self) -> Integers:
         """Each column's term, counted from 1; 0 for the intercept."""
-        widths = [int(self.intercept), *map(len, self.blueprint.spans)]
+        widths = [int(self.intercept), *map(len, self.layout.spans)]
         return np.repeat(np.arange(len(widths)), widths)
 
     @property
     def term_columns(self) -> dict[str, slice]:
         """Each term's columns, as a slice of `columns` and of the matrix."""
-        return {
-            label: slice(span.start, span.stop) for label, span in zip(self.terms, self.blueprint.spans, strict=True)
-        }
+        return {label: slice(span.start, span.stop) for label, span in zip(self.terms, self.layout.spans, strict=True)}
 
     @property
     def required_columns(self) -> tuple[str, ...]:
         """The data columns that `matrix` needs."""
-        return self.blueprint.required_columns(self.blueprint.model.predictors)
+        return self.layout.required_columns(self.layout.expanded.predictors)
 
     @property
     def levels(self) -> dict[str, tuple[str, ...]]:
@@ -92,45 +90,45 @@ class Design:
     @property
     def response_levels(self) -> tuple[str, ...] | None:
         """If the response is a factor, what the codes 0, 1, ... in `y` stand for."""
-        return self.blueprint.response_levels
+        return self.layout.response_levels
 
-    def _factors(self) -> dict[str, Classifier]:
-        return {key.name: one for key, one in self.blueprint.predictors.items() if isinstance(one, Classifier)}
+    def _factors(self) -> dict[str, CodedFactor]:
+        return {key.name: one for key, one in self.layout.predictors.items() if isinstance(one, CodedFactor)}
 
     def matrix(self, newdata: Any, sparse: bool = False) -> ModelMatrix:
         """One row for each new row, with NaN in the terms that a missing value touches.
 
         The offset is evaluated if `newdata` has its columns. Dask data give a lazy Dask DataFrame.
         """
-        blueprint = self.blueprint
+        layout = self.layout
         if is_dask(newdata):
             return cast("ModelMatrix", self._lazy_matrix(newdata, sparse))
-        table, offsets = as_table(newdata), blueprint.offsets
-        if blueprint.offset is True or not (offsets and set(blueprint.required_columns(offsets)) <= set(table)):
+        table, offsets = as_table(newdata), layout.offsets
+        if layout.offset is True or not (offsets and set(layout.required_columns(offsets)) <= set(table)):
             offsets = ()
         selection = Selection(na_action="pass", offsets=offsets)
         with Crew():
-            sample = new_sample(blueprint.learned, table, blueprint.model.predictors, selection)
-            return ModelMatrix.of(self, sample, blueprint.frame(sample, is_new=True), sparse)
+            frame = new_frame(layout.learned, table, layout.expanded.predictors, selection)
+            return ModelMatrix.of(self, frame, layout.arrays(frame, is_new=True), sparse)
 
     def _lazy_matrix(self, newdata: Any, sparse: bool) -> Any:
         from ..frame.partitions import Partitions
 
         if sparse:
             raise WilkinsonError("a Dask DataFrame cannot hold a sparse matrix; call matrix on each partition")
-        return Partitions.of(newdata, self.blueprint.predictors).map(lambda part: self.matrix(part).to_pandas())
+        return Partitions.of(newdata, self.layout.predictors).map(lambda part: self.matrix(part).to_pandas())
 
     def to_json(self) -> str:
         """A versioned text that holds no rows and no code, and loses no digit."""
-        return to_json("Design", blueprint_record(self.blueprint))
+        return to_json("Design", layout_record(self.layout))
 
     @classmethod
     def from_json(cls, text: str | bytes, env: Mapping[str, Any] | None = None) -> Design:
         """Constants were saved; functions of your own must be given again in `env`."""
-        return cls(from_json("Design", text, lambda record: blueprint_from_record(record, env or {})))
+        return cls(from_json("Design", text, lambda record: layout_from_record(record, env or {})))
 
     def __repr__(self) -> str:
-        return f"<Design of {self.blueprint.width:,} columns: {self.blueprint.model}>"
+        return f"<Design of {self.layout.width:,} columns: {self.layout.expanded}>"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -156,15 +154,15 @@ class ModelMatrix:
     _pairing: Pairing
 
     @classmethod
-    def of(cls, design: Design, sample: Sample, frame: Frame, sparse: bool) -> ModelMatrix:
+    def of(cls, design: Design, frame: ModelFrame, arrays: Arrays, sparse: bool) -> ModelMatrix:
         def own(column: AnyArray) -> Floats:
-            return frame.kept_rows(column).astype(np.float64, copy=frame.kept is None)
+            return arrays.kept_rows(column).astype(np.float64, copy=arrays.kept is None)
 
-        matrix = _built(design.blueprint, frame, design.blueprint.gaps(sample) if sample.keeps_gaps else [], sparse)
-        responses = list(map(own, frame.responses))
+        matrix = _built(design.layout, arrays, design.layout.gaps(frame) if frame.keeps_gaps else [], sparse)
+        responses = list(map(own, arrays.responses))
         y = np.array(responses).T if len(responses) > 1 else next(iter(responses), None)
-        weights, offset = (None if column is None else own(column) for column in (frame.weights, frame.offset))
-        return cls(matrix, y, weights, offset, design, frame.kept, sample.scope.pairing)
+        weights, offset = (None if column is None else own(column) for column in (arrays.weights, arrays.offset))
+        return cls(matrix, y, weights, offset, design, arrays.kept, frame.scope.pairing)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -185,7 +183,7 @@ class ModelMatrix:
 
     def to_pandas(self) -> pd.DataFrame:
         """`X` on the data's index. A sparse matrix gives sparse columns."""
-        index, columns = self._pairing.labels(self._kept), self.design.blueprint.column_index()
+        index, columns = self._pairing.labels(self._kept), self.design.layout.column_index()
         if isinstance(self.X, np.ndarray):
             return pd.DataFrame(self.X, index, columns, copy=False)
         # Column by column, because pandas fills a whole sparse frame with NaN instead of zero.
@@ -197,16 +195,16 @@ class ModelMatrix:
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> AnyArray:
         if isinstance(self.X, np.ndarray):
             return np.array(self.X, dtype, copy=copy)
-        self.design.blueprint.require_memory(self.shape[0] * self.shape[1], "a dense copy", "use X as it is")
+        self.design.layout.require_memory(self.shape[0] * self.shape[1], "a dense copy", "use X as it is")
         return np.asarray(self.X.toarray(), dtype)
 
     def __repr__(self) -> str:
-        return f"<ModelMatrix of {self.shape[0]:,} rows and {self.shape[1]:,} columns: {self.design.blueprint.model}>"
+        return f"<ModelMatrix of {self.shape[0]:,} rows and {self.shape[1]:,} columns: {self.design.layout.expanded}>"
 
 
 @refusing_overflow()
-def _built(blueprint: Blueprint, frame: Frame, gaps: list[tuple[Integers, range]], sparse: bool) -> Any:
-    plan, finite = as_numbered(blueprint.plan, frame)
+def _built(layout: Layout, arrays: Arrays, gaps: list[tuple[Integers, range]], sparse: bool) -> Any:
+    plan, finite = as_numbered(layout.plan, arrays)
     if gaps:  # Any level will do where the entries are about to be NaN.
         finite = replace(finite, stored_codes=[np.maximum(codes, 0) for codes in finite.stored_codes])
     if sparse:
@@ -214,7 +212,7 @@ def _built(blueprint: Blueprint, frame: Frame, gaps: list[tuple[Integers, range]
 
         matrix = sparse_matrix(plan, finite)
         return with_gaps(matrix, gaps) if gaps else matrix
-    blueprint.require_memory(frame.size * blueprint.width, f"a dense matrix of {frame.size:,} rows", "use sparse=True")
+    layout.require_memory(arrays.size * layout.width, f"a dense matrix of {arrays.size:,} rows", "use sparse=True")
     dense = dense_matrix(plan, finite)
     for rows, columns in gaps:
         dense[rows, columns.start : columns.stop] = np.nan

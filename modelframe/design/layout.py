@@ -17,9 +17,9 @@ from ...numerics.arrays import AnyArray, Integers, require_memory
 from ..data.levels import codes_among, known_codes, shuffle_of
 from ..data.values import Factor, Numeric, RowError, Value, as_factor, as_numeric
 from ..expressions.learning import Learned
-from ..frame.frame import Sample, Survey
+from ..frame.frame import ModelFrame, Survey
 from ..frame.options import Request, remembered
-from ..matrix.arrays import Frame
+from ..matrix.arrays import Arrays
 from ..matrix.plan import Plan
 from .margins import made_unique
 from .predictors import Covariate, Predictor, learn_levels, learn_predictors
@@ -27,10 +27,10 @@ from .structure import Structure, structure_of
 
 
 @dataclass(frozen=True, eq=False)
-class Blueprint:
+class Layout:
     """The terms, what each of their variables turned out to be, and the columns that follow."""
 
-    model: Terms
+    expanded: Terms
     predictors: Mapping[Variable, Predictor]
     learned: Learned
     response_names: tuple[str, ...] = ()
@@ -41,7 +41,7 @@ class Blueprint:
     """For the model of one among several responses, which."""
 
     @classmethod
-    def learn(cls, request: Request, values: Mapping[Variable, Value], survey: Survey, learned: Learned) -> Blueprint:
+    def learn(cls, request: Request, values: Mapping[Variable, Value], survey: Survey, learned: Learned) -> Layout:
         """`values` show each variable's type, and need not have rows."""
         survey.require_rows()
         model, levels = request.terms, None
@@ -53,23 +53,39 @@ class Blueprint:
             levels = learn_levels(model.response, response, survey) if isinstance(response, Factor) else None
         return cls(model, predictors, learned, names, levels, remembered(request.selection.offset))
 
-    def with_terms(self, terms: Iterable[Term]) -> Blueprint:
-        model = self.model.with_terms(terms)
-        return replace(self, model=model, predictors={key: self.predictors[key] for key in model.predictors})
+    def with_terms(self, terms: Iterable[Term]) -> Layout:
+        model = self.expanded.with_terms(terms)
+        return replace(self, expanded=model, predictors={key: self.predictors[key] for key in model.predictors})
 
-    def has_columns_of(self, other: Blueprint) -> bool:
+    def has_columns_of(self, other: Layout) -> bool:
         """Whether each of its columns is built just as one of ours is."""
         ours, theirs = self._suffixes(), other._suffixes()
         same_variables = other.predictors.items() <= self.predictors.items()
-        return same_variables and other.model.intercept <= self.model.intercept and theirs.items() <= ours.items()
+        return same_variables and other.expanded.intercept <= self.expanded.intercept and theirs.items() <= ours.items()
 
     def _suffixes(self) -> dict[Term, list[tuple[str, ...]]]:
-        pairs = zip(self.model.terms, self.structure.parts, strict=True)
-        return {term: [part.suffixes for part in parts] for term, parts in pairs}
+        pairs = zip(self.expanded.terms, self.structure.ingredients, strict=True)
+        return {term: [ingredient.suffixes for ingredient in ingredients] for term, ingredients in pairs}
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        return self.expanded.terms
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.expanded.labels
+
+    @property
+    def intercept(self) -> bool:
+        return self.expanded.intercept
+
+    @property
+    def response(self) -> Variable | None:
+        return self.expanded.response
 
     @cached_property
     def structure(self) -> Structure:
-        return structure_of(self.model, self.predictors)
+        return structure_of(self.expanded, self.predictors)
 
     @property
     def spans(self) -> list[range]:
@@ -98,17 +114,17 @@ class Blueprint:
             raise LimitError(f"{error}: {self.widest_term()}; {advice}") from None
 
     def widest_term(self) -> str:
-        widths = dict(zip(self.model.labels, map(len, self.spans), strict=True)) or {"1": 1}
+        widths = dict(zip(self.expanded.labels, map(len, self.spans), strict=True)) or {"1": 1}
         label = max(widths, key=widths.__getitem__)
         return f"the term {label} has {widths[label]:,} of the {self.width:,} columns"
 
-    def frame(self, sample: Sample, is_new: bool = False) -> Frame:
+    def arrays(self, frame: ModelFrame, is_new: bool = False) -> Arrays:
         """The sample in the order that the plan reads it. New rows are checked against what was learned."""
         numbers: list[AnyArray] = []
         codes: list[Integers] = []
         shuffles = {}
         for variable, predictor in self.predictors.items():
-            value = sample.values[variable]
+            value = frame.values[variable]
             try:
                 if isinstance(predictor, Covariate):
                     numbers += _matching_columns(value, predictor)
@@ -120,11 +136,13 @@ class Blueprint:
                 else:
                     codes.append((known_codes if is_new else codes_among)(factor, predictor.levels))
             except DataError as error:
-                where = f", {sample.scope.pairing.row(error.position)}" if isinstance(error, RowError) else ""
+                where = f", {frame.scope.pairing.row(error.position)}" if isinstance(error, RowError) else ""
                 raise DataError(f"{variable.label}{where}: {error}") from None
-        responses = [] if is_new or not self.model.response else self._responses(sample.values[self.model.response])
-        size, counts = sample.count, self.plan.level_counts
-        return Frame(size, sample.kept, numbers, codes, shuffles, counts, responses, sample.weights, sample.offset)
+        responses = (
+            [] if is_new or not self.expanded.response else self._responses(frame.values[self.expanded.response])
+        )
+        size, counts = frame.count, self.plan.level_counts
+        return Arrays(size, frame.kept, numbers, codes, shuffles, counts, responses, frame.weights, frame.offset)
 
     def _responses(self, value: Value) -> list[AnyArray]:
         if self.response_levels is None:
@@ -133,13 +151,13 @@ class Blueprint:
         codes = codes_among(as_factor(value), self.response_levels)
         return Numeric(codes, codes < 0).columns
 
-    def gaps(self, sample: Sample) -> list[tuple[Integers, range]]:
+    def gaps(self, frame: ModelFrame) -> list[tuple[Integers, range]]:
         """The kept rows in which a term has a missing variable, with the term's columns."""
         found = []
-        for term, span in zip(self.model.terms, self.spans, strict=True):
-            if masks := [sample.gaps[variable.label] for variable in term if variable.label in sample.gaps]:
+        for term, span in zip(self.expanded.terms, self.spans, strict=True):
+            if masks := [frame.gaps[variable.label] for variable in term if variable.label in frame.gaps]:
                 missing = np.logical_or.reduce(masks)
-                found.append((np.flatnonzero(missing if sample.kept is None else missing[sample.kept]), span))
+                found.append((np.flatnonzero(missing if frame.kept is None else missing[frame.kept]), span))
         return [(rows, span) for rows, span in found if len(rows)]
 
     def nodes(self, variables: Iterable[Variable]) -> Iterator[Node]:
@@ -164,7 +182,7 @@ class Blueprint:
     @property
     def offsets(self) -> tuple[Variable, ...]:
         """Those that are expressions."""
-        return (*self.model.offsets, self.offset) if isinstance(self.offset, Variable) else self.model.offsets
+        return (*self.expanded.offsets, self.offset) if isinstance(self.offset, Variable) else self.expanded.offsets
 
 
 def _response_names(variable: Variable, value: Value) -> tuple[str, ...]:

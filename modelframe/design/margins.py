@@ -14,30 +14,30 @@ from typing import TypeAlias
 
 from ...formula.terms import Term, Terms, Variable
 from ..data.contrasts import Coding
-from .predictors import Classifier, Covariate, Predictor
+from .predictors import CodedFactor, Covariate, Predictor
 
-TermPart: TypeAlias = Coding | Covariate
+Ingredient: TypeAlias = Coding | Covariate
 """What one variable brings to a term."""
 
 
-def code_terms(terms: Terms, predictors: Mapping[Variable, Predictor]) -> list[tuple[TermPart, ...]]:
+def code_terms(terms: Terms, predictors: Mapping[Variable, Predictor]) -> list[tuple[Ingredient, ...]]:
     earlier = _Margins()
     needs_constant = not terms.intercept
     coded = []
     for term in terms.terms:
-        factors = frozenset(variable for variable in term if isinstance(predictors[variable], Classifier))
+        factors = frozenset(variable for variable in term if isinstance(predictors[variable], CodedFactor))
         numbers = frozenset(term) - factors if factors else frozenset(term)
-        parts: list[TermPart] = []
+        ingredients: list[Ingredient] = []
         for variable in term:
             predictor = predictors[variable]
             if isinstance(predictor, Covariate):
-                parts.append(predictor)
+                ingredients.append(predictor)
                 continue
             has_margin = not needs_constant and earlier.span(numbers, factors - {variable})
-            parts.append(predictor.contrasts if has_margin else predictor.dummies)
+            ingredients.append(predictor.contrasts if has_margin else predictor.dummies)
             needs_constant = False
         earlier.add(numbers, factors)
-        coded.append(tuple(parts))
+        coded.append(tuple(ingredients))
     return coded
 
 
@@ -62,11 +62,11 @@ class _Margins:
         return any(map(factors.issubset, fewest))
 
 
-def column_names(term: Term, parts: Sequence[TermPart]) -> list[str]:
+def column_names(term: Term, ingredients: Sequence[Ingredient]) -> list[str]:
     """The first variable changes fastest."""
-    names = [term[0].label + suffix for suffix in parts[0].suffixes]
-    for variable, part in zip(term[1:], parts[1:], strict=True):
-        names = [f"{name}:{variable.label}{suffix}" for suffix in part.suffixes for name in names]
+    names = [term[0].label + suffix for suffix in ingredients[0].suffixes]
+    for variable, ingredient in zip(term[1:], ingredients[1:], strict=True):
+        names = [f"{name}:{variable.label}{suffix}" for suffix in ingredient.suffixes for name in names]
     return names
 
 

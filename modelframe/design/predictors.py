@@ -23,7 +23,7 @@ class Covariate:
 
 
 @dataclass(frozen=True)
-class Classifier:
+class CodedFactor:
     levels: tuple[str, ...]
     contrast: Contrast
 
@@ -36,7 +36,7 @@ class Classifier:
         return indicators(self.levels)
 
 
-Predictor: TypeAlias = Covariate | Classifier
+Predictor: TypeAlias = Covariate | CodedFactor
 
 _ONE_COLUMN = Covariate()
 
@@ -48,7 +48,7 @@ def learn_predictors(
     return {
         variable: (_ONE_COLUMN if len(value.shape) == 1 else Covariate(value.suffixes))
         if isinstance(value, Numeric)
-        else _classifier(
+        else _coded_factor(
             variable, value, survey, asked.get(variable), contrasts if isinstance(contrasts, str) else None
         )
         for variable, value in values.items()
@@ -73,9 +73,9 @@ def learn_levels(variable: Variable, value: Factor, survey: Survey) -> tuple[str
     return levels
 
 
-def _classifier(
+def _coded_factor(
     variable: Variable, value: Factor | Logical, survey: Survey, asked: ContrastSpec | None, for_all: str | None
-) -> Classifier:
+) -> CodedFactor:
     levels, contrast = TRUTH_LEVELS, TREATMENT if for_all is None else Contrast.named(for_all)
     if isinstance(value, Factor):
         levels = learn_levels(variable, value, survey)
@@ -93,7 +93,7 @@ def _classifier(
         contrast.require_levels(levels)
     except WilkinsonError as error:
         raise type(error)(f"contrast for {variable.label}: {error}") from None
-    return Classifier(levels, contrast)
+    return CodedFactor(levels, contrast)
 
 
 def _asked_contrasts(values: Mapping[Variable, Value], contrasts: Contrasts) -> dict[Variable, ContrastSpec]:

@@ -20,8 +20,8 @@ from ..data.values import Factor, Logical, Numeric, Value
 from ..expressions.functions.custom import is_function
 from ..expressions.learning import Column, Learned
 from ..frame.options import variable_from
-from .layout import Blueprint
-from .predictors import Classifier, Covariate, Predictor
+from .layout import Layout
+from .predictors import CodedFactor, Covariate, Predictor
 
 VERSION = 1
 
@@ -109,21 +109,21 @@ def ordered(**fields: Any) -> Record:
     return dict(sorted(fields.items()))
 
 
-def blueprint_record(blueprint: Blueprint, also: tuple[Variable, ...] = ()) -> Record:
+def layout_record(layout: Layout, also: tuple[Variable, ...] = ()) -> Record:
     """`also` are further expressions that will be evaluated on new data."""
-    model, learned = blueprint.model, blueprint.learned
+    model, learned = layout.expanded, layout.learned
     numbers = {variable: number for number, variable in enumerate(model.predictors)}
-    nodes = blueprint.nodes([*model.predictors, *blueprint.offsets, *also])
+    nodes = layout.nodes([*model.predictors, *layout.offsets, *also])
     called = {node.function for node in nodes if isinstance(node, Call)}
     return ordered(
         response=model.response and model.response.text,
-        response_names=list(blueprint.response_names),
-        response_levels=blueprint.response_levels,
+        response_names=list(layout.response_names),
+        response_levels=layout.response_levels,
         intercept=model.intercept,
-        variables=[_predictor_record(key, blueprint.predictors[key]) for key in model.predictors],
+        variables=[_predictor_record(key, layout.predictors[key]) for key in model.predictors],
         terms=[[numbers[variable] for variable in term] for term in model.terms],
         offsets=[offset.text for offset in model.offsets],
-        offset_option=option_record(blueprint.offset),
+        offset_option=option_record(layout.offset),
         columns=ordered(**{key: [column.name, column.kind] for key, column in learned.columns.items()}),
         constants=ordered(**{key: _value_record(value) for key, value in learned.constants.items()}),
         states=ordered(**{key: list(states) for key, states in learned.states.items()}),
@@ -138,7 +138,7 @@ def blueprint_record(blueprint: Blueprint, also: tuple[Variable, ...] = ()) -> R
     )
 
 
-def blueprint_from_record(record: Record, env: Mapping[str, Any]) -> Blueprint:
+def layout_from_record(record: Record, env: Mapping[str, Any]) -> Layout:
     if absent := [name for name in record["functions"] if not is_function(env.get(name))]:
         raise WilkinsonError(f"the formula calls your own {listing(absent)}; code is not saved, so pass it in env=")
     predictors = dict(map(_predictor_from, record["variables"]))
@@ -158,9 +158,9 @@ def blueprint_from_record(record: Record, env: Mapping[str, Any]) -> Blueprint:
         frozenset(record["row_dependent"]),
     )
     names, offset = tuple(record["response_names"]), option_from(record["offset_option"])
-    blueprint = Blueprint(model, predictors, learned, names, record["response_levels"], offset)
-    _ = blueprint.plan  # Parts that do not fit together fail here, and not in some later call.
-    return blueprint
+    layout = Layout(model, predictors, learned, names, record["response_levels"], offset)
+    _ = layout.plan  # Parts that do not fit together fail here, and not in some later call.
+    return layout
 
 
 def _if_any(**fields: Any) -> Record:
@@ -211,7 +211,7 @@ def _predictor_from(record: Record) -> tuple[Variable, Predictor]:
         return variable, Covariate(tuple(record["suffixes"]))
     saved = record["contrast"]
     contrast = Contrast.named(saved) if isinstance(saved, str) else Contrast.of(*saved)
-    return variable, Classifier(tuple(_marked(record["levels"], record.get("numerals"))), contrast)
+    return variable, CodedFactor(tuple(_marked(record["levels"], record.get("numerals"))), contrast)
 
 
 def _value_record(value: Value) -> Record:

@@ -16,8 +16,8 @@ from ...formula.terms import Terms, Variable
 from ..data.contrasts import Coding
 from ..expressions.monomials import monomials
 from ..matrix.plan import Plan, Strip, crossed, term_strips
-from .margins import TermPart, code_terms, column_names, made_unique
-from .predictors import Classifier, Covariate, Predictor
+from .margins import Ingredient, code_terms, column_names, made_unique
+from .predictors import CodedFactor, Covariate, Predictor
 
 MAX_COLUMNS = 10_000_000
 MAX_NUMERIC_COLUMNS = 100_000
@@ -32,13 +32,13 @@ class Structure:
     predictors: Mapping[Variable, Predictor]
 
     @cached_property
-    def parts(self) -> list[tuple[TermPart, ...]]:
+    def ingredients(self) -> list[tuple[Ingredient, ...]]:
         return code_terms(self.model, self.predictors)
 
     @cached_property
     def spans(self) -> list[range]:
         """The columns of each term."""
-        widths = [math.prod(len(part.suffixes) for part in parts) for parts in self.parts]
+        widths = [math.prod(len(ingredient.suffixes) for ingredient in ingredients) for ingredients in self.ingredients]
         self._require_few(widths, MAX_COLUMNS, "columns")
         return [range(*ends) for ends in pairwise(accumulate(widths, initial=int(self.model.intercept)))]
 
@@ -49,8 +49,8 @@ class Structure:
     @cached_property
     def columns(self) -> tuple[str, ...]:
         names = [INTERCEPT] * self.model.intercept
-        for term, parts, _ in zip(self.model.terms, self.parts, self.spans, strict=True):
-            names += column_names(term, parts)
+        for term, ingredients, _ in zip(self.model.terms, self.ingredients, self.spans, strict=True):
+            names += column_names(term, ingredients)
         return made_unique(names)
 
     @cached_property
@@ -60,7 +60,10 @@ class Structure:
     @cached_property
     def plan(self) -> Plan:
         spans = self.spans
-        products = [math.prod(len(p.suffixes) for p in parts if isinstance(p, Covariate)) for parts in self.parts]
+        products = [
+            math.prod(len(p.suffixes) for p in ingredients if isinstance(p, Covariate))
+            for ingredients in self.ingredients
+        ]
         self._require_few(products, MAX_NUMERIC_COLUMNS, "products of numeric columns")
         numbers: dict[Variable, range] = {}
         codes: dict[Variable, int] = {}
@@ -73,11 +76,14 @@ class Structure:
                 codes[variable] = len(codes)
         strips = [Strip(range(1))] * self.model.intercept
         cross = cache(crossed)  # So that a:b and x:a:b are seen to share their coding.
-        for term, parts, span in zip(self.model.terms, self.parts, spans, strict=True):
-            pairs = zip(term, parts, strict=True)
-            sources = [(codes[key], part) if isinstance(part, Coding) else numbers[key] for key, part in pairs]
+        for term, ingredients, span in zip(self.model.terms, self.ingredients, spans, strict=True):
+            pairs = zip(term, ingredients, strict=True)
+            sources = [
+                (codes[key], ingredient) if isinstance(ingredient, Coding) else numbers[key]
+                for key, ingredient in pairs
+            ]
             strips += term_strips(span.start, sources, cross)
-        level_counts = (len(one.levels) for one in self.predictors.values() if isinstance(one, Classifier))
+        level_counts = (len(one.levels) for one in self.predictors.values() if isinstance(one, CodedFactor))
         return Plan(tuple(strips), self.width, tuple(level_counts), degrees)
 
     def _require_few(self, counts: list[int], limit: int, what: str) -> None:
@@ -88,7 +94,7 @@ class Structure:
 
 def structure_of(model: Terms, predictors: Mapping[Variable, Predictor]) -> Structure:
     """On small data, working this out takes longer than the fit; and a loop of fits asks for it again and again."""
-    if any(isinstance(one, Classifier) and len(one.levels) > _WORTH_KEEPING for one in predictors.values()):
+    if any(isinstance(one, CodedFactor) and len(one.levels) > _WORTH_KEEPING for one in predictors.values()):
         return Structure(model, predictors)
     return _kept(model, tuple(predictors.values())) or Structure(model, predictors)
 

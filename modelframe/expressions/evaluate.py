@@ -23,7 +23,7 @@ from .functions.custom import CustomCall, Operand, is_function
 from .functions.operators import OPERATORS, prefix
 from .functions.signature import Builtin, Mode, Slot, match_arguments
 from .functions.table import FUNCTIONS, PACKAGES
-from .learning import Column, Learned, State, Summary
+from .learning import Column, Digest, Learned, State
 from .scope import Found, Scope
 
 _KEYWORDS: dict[str, Value] = {
@@ -40,8 +40,8 @@ _SETTINGS = (Mode.SETTING, Mode.CONTRAST)
 class Phase(enum.Enum):
     WHOLE = enum.auto()
     """All the training rows are here, so whatever is not known is learned at once."""
-    PART = enum.auto()
-    """One partition: what is not known is summarized, and whatever needs it has to wait."""
+    PARTITION = enum.auto()
+    """One partition: what is not known is digested, and whatever needs it has to wait."""
     NEW = enum.auto()
     """Nothing is learned."""
 
@@ -68,7 +68,7 @@ class Evaluator:
         self.scope, self.phase = scope, phase
         self.columns, self.constants, self.states = dict(known.columns), dict(known.constants), dict(known.states)
         self.functions, self.row_dependent = dict(known.functions), set(known.row_dependent)
-        self.summaries: dict[str, Summary[Any]] = {}
+        self.digests: dict[str, Digest[Any]] = {}
 
     def learned(self) -> Learned:
         return Learned(self.columns, self.constants, self.states, self.functions, frozenset(self.row_dependent))
@@ -268,21 +268,21 @@ class _Lesson:
         self.evaluator, self.node, self.asked, self.per_row = evaluator, node, 0, True
 
     @property
-    def in_parts(self) -> bool:
-        return self.per_row and self.evaluator.phase is Phase.PART
+    def is_partitioned(self) -> bool:
+        return self.per_row and self.evaluator.phase is Phase.PARTITION
 
-    def __call__(self, summarize: Callable[[], Summary[State]]) -> State:
+    def __call__(self, digest_rows: Callable[[], Digest[State]]) -> State:
         if not self.per_row:
-            return summarize().finish()
+            return digest_rows().finish()
         evaluator, key = self.evaluator, deparse(self.node, exact=True)
         states = evaluator.states.get(key, ())
         if self.asked == len(states):
             if evaluator.phase is Phase.NEW:
                 raise DataError("nothing was learned for it from data of this kind")
-            if evaluator.phase is Phase.PART:
-                evaluator.summaries[key] = summarize()
+            if evaluator.phase is Phase.PARTITION:
+                evaluator.digests[key] = digest_rows()
                 raise _NotLearnedYetError
-            states = evaluator.states[key] = (*states, summarize().finish())
+            states = evaluator.states[key] = (*states, digest_rows().finish())
         self.asked += 1
         state: State = states[self.asked - 1]
         return state

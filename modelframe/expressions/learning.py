@@ -1,4 +1,4 @@
-"""Learning from the data. A summary of some rows merges with others and finishes as a state of plain values."""
+"""Learning from the data. A digest of some rows merges with others and finishes as a state of plain values."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ State = TypeVar("State")
 _State_co = TypeVar("_State_co", covariant=True)
 
 
-class Summary(Protocol[_State_co]):
+class Digest(Protocol[_State_co]):
     def merge(self, other: Self) -> Self: ...
 
     def finish(self) -> _State_co: ...
@@ -22,11 +22,11 @@ class Learn(Protocol):
     """Given to a function that learns. It hides whether rows are being learned from, or are new."""
 
     @property
-    def in_parts(self) -> bool:
-        """Whether summaries will be sent away to be merged, and so must be small."""
+    def is_partitioned(self) -> bool:
+        """Whether digests will be sent away to be merged, and so must be small."""
 
-    def __call__(self, summarize: Callable[[], Summary[State]]) -> State:
-        """The state that all the training rows give. `summarize` is called only if it is not yet known."""
+    def __call__(self, digest_rows: Callable[[], Digest[State]]) -> State:
+        """The state that all the training rows give. `digest_rows` is called only if it is not yet known."""
 
 
 class Column(NamedTuple):

@@ -26,7 +26,7 @@ from .options import Selection
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Sample:
+class ModelFrame:
     """Evaluated variables. They keep all their rows; `kept` says which are in the model."""
 
     scope: Scope
@@ -55,19 +55,19 @@ class Sample:
         return np.arange(self.size) if self.kept is None else self.kept
 
 
-def whole_sample(evaluator: Evaluator, variables: Sequence[Variable], selection: Selection) -> Sample:
+def whole_frame(evaluator: Evaluator, variables: Sequence[Variable], selection: Selection) -> ModelFrame:
     """For rows that have nothing to wait for."""
-    sample = take_sample(evaluator, variables, selection)
-    assert sample is not None
-    return sample
+    frame = evaluate_frame(evaluator, variables, selection)
+    assert frame is not None
+    return frame
 
 
-def new_sample(learned: Learned, data: Any, variables: Sequence[Variable], selection: Selection) -> Sample:
+def new_frame(learned: Learned, data: Any, variables: Sequence[Variable], selection: Selection) -> ModelFrame:
     evaluator = Evaluator(Scope.of(data), Phase.NEW, learned)
-    return whole_sample(evaluator, list(dict.fromkeys([*variables, *selection.offsets])), selection)
+    return whole_frame(evaluator, list(dict.fromkeys([*variables, *selection.offsets])), selection)
 
 
-def take_sample(evaluator: Evaluator, variables: Sequence[Variable], selection: Selection) -> Sample | None:
+def evaluate_frame(evaluator: Evaluator, variables: Sequence[Variable], selection: Selection) -> ModelFrame | None:
     """None if a partition cannot yet tell which rows it keeps."""
     scope = evaluator.scope
     _copy_ahead(scope, variables)
@@ -83,7 +83,7 @@ def take_sample(evaluator: Evaluator, variables: Sequence[Variable], selection: 
     given = {name: value for name, value in options.items() if isinstance(value, Value)}
     if len(values) < len(variables) or any(isinstance(option, Awaited) for option in options.values()):
         return None
-    return _sample_of(scope, values, given, selection)
+    return _frame_of(scope, values, given, selection)
 
 
 def _copy_ahead(scope: Scope, variables: Sequence[Variable]) -> None:
@@ -93,7 +93,9 @@ def _copy_ahead(scope: Scope, variables: Sequence[Variable]) -> None:
         scope.copy_ahead(node for node in nodes if isinstance(node, Name))
 
 
-def _sample_of(scope: Scope, values: dict[Variable, Value], options: dict[str, Value], selection: Selection) -> Sample:
+def _frame_of(
+    scope: Scope, values: dict[Variable, Value], options: dict[str, Value], selection: Selection
+) -> ModelFrame:
     _require_plain_numbers(values)
     size, chosen = _size(scope), _chosen(options.get("subset"))
     suspects = _suspects(values, options, size, scope.complete)
@@ -107,7 +109,7 @@ def _sample_of(scope: Scope, values: dict[Variable, Value], options: dict[str, V
         _refuse(scope, weights < 0, kept, "weights cannot be negative, but one is")
     offset, positions = _total_offset(values, options, selection), None if kept is None else np.flatnonzero(kept)
     keeps_gaps = bool(gaps) and selection.na_action == "pass"
-    return Sample(scope, values, options, weights, offset, size, positions, chosen, gaps, keeps_gaps)
+    return ModelFrame(scope, values, options, weights, offset, size, positions, chosen, gaps, keeps_gaps)
 
 
 def _require_plain_numbers(values: dict[Variable, Value]) -> None:
@@ -191,15 +193,15 @@ class Survey:
     levels: Mapping[Variable, LevelCensus]
 
     @classmethod
-    def of(cls, sample: Sample, with_levels: bool = True) -> Survey:
-        chosen = sample.size if sample.chosen is None else int(np.count_nonzero(sample.chosen))
-        missing = {label: int(np.count_nonzero(gaps)) for label, gaps in sample.gaps.items()}
+    def of(cls, frame: ModelFrame, with_levels: bool = True) -> Survey:
+        chosen = frame.size if frame.chosen is None else int(np.count_nonzero(frame.chosen))
+        missing = {label: int(np.count_nonzero(gaps)) for label, gaps in frame.gaps.items()}
         levels = {
-            variable: LevelCensus.of(value, sample.kept)
-            for variable, value in sample.values.items()
+            variable: LevelCensus.of(value, frame.kept)
+            for variable, value in frame.values.items()
             if with_levels and isinstance(value, Factor)
         }
-        return cls(sample.size, chosen, sample.count, missing, levels)
+        return cls(frame.size, chosen, frame.count, missing, levels)
 
     def merge(self, other: Survey) -> Survey:
         levels = {variable: census.merge(other.levels[variable]) for variable, census in self.levels.items()}

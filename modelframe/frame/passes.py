@@ -1,7 +1,7 @@
 """Learning a design from partitions, in as few passes as the formula's nesting needs.
 
 Each pass evaluates the formula on every partition as far as it can. Whatever was found missing is
-summarized, merged and known in the next pass. Factor levels are gathered in the first pass that can
+digested, merged and known in the next pass. Factor levels are gathered in the first pass that can
 tell which rows are kept.
 """
 
@@ -18,80 +18,80 @@ from ...formula.terms import Variable
 from ...grammar.spelling import spell_name
 from ..data.columns import read_column
 from ..data.values import Factor, kind_of
-from ..design.layout import Blueprint
+from ..design.layout import Layout
 from ..expressions.evaluate import Evaluator, Phase
-from ..expressions.learning import Column, Learned, Summary
+from ..expressions.learning import Column, Digest, Learned
 from ..expressions.scope import Scope
-from .frame import Sample, Survey, take_sample
+from .frame import ModelFrame, Survey, evaluate_frame
 from .options import Request
 from .partitions import Partitions, prototype
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Recipe:
+class PartitionReader:
     """How a partition becomes a sample. It is all that travels to the workers."""
 
     request: Request
     env: Mapping[str, Any]
     learned: Learned
 
-    def evaluate(self, partition: pd.DataFrame) -> tuple[Evaluator, Sample | None]:
-        evaluator = Evaluator(Scope.of(partition, self.env), Phase.PART, self.learned)
-        return evaluator, take_sample(evaluator, self.request.terms.variables, self.request.selection)
+    def evaluate(self, partition: pd.DataFrame) -> tuple[Evaluator, ModelFrame | None]:
+        evaluator = Evaluator(Scope.of(partition, self.env), Phase.PARTITION, self.learned)
+        return evaluator, evaluate_frame(evaluator, self.request.terms.variables, self.request.selection)
 
-    def sample(self, partition: pd.DataFrame) -> Sample:
-        _, sample = self.evaluate(partition)
-        assert sample is not None  # All has been learned.
-        return sample
+    def frame(self, partition: pd.DataFrame) -> ModelFrame:
+        _, frame = self.evaluate(partition)
+        assert frame is not None  # All has been learned.
+        return frame
 
 
 @dataclass(frozen=True, slots=True)
 class _Findings:
-    summaries: Mapping[str, Summary[Any]]
+    digests: Mapping[str, Digest[Any]]
     survey: Survey | None
 
     @classmethod
-    def of(cls, recipe: Recipe, partition: pd.DataFrame) -> _Findings:
-        evaluator, sample = recipe.evaluate(partition)
-        return cls(evaluator.summaries, Survey.of(sample) if sample else None)
+    def of(cls, reader: PartitionReader, partition: pd.DataFrame) -> _Findings:
+        evaluator, frame = reader.evaluate(partition)
+        return cls(evaluator.digests, Survey.of(frame) if frame else None)
 
     def merge(self, other: _Findings) -> _Findings:
-        summaries = {key: summary.merge(other.summaries[key]) for key, summary in self.summaries.items()}
-        return _Findings(summaries, self.survey and other.survey and self.survey.merge(other.survey))
+        digests = {key: digest.merge(other.digests[key]) for key, digest in self.digests.items()}
+        return _Findings(digests, self.survey and other.survey and self.survey.merge(other.survey))
 
 
-def learn_in_passes(request: Request, data: Any, env: Mapping[str, Any]) -> tuple[Blueprint, Recipe]:
+def learn_in_passes(request: Request, data: Any, env: Mapping[str, Any]) -> tuple[Layout, PartitionReader]:
     partitions = Partitions.of(data, request.expressions)
-    recipe, survey = Recipe(request, dict(env), Learned(_object_kinds(partitions))), None
+    reader, survey = PartitionReader(request, dict(env), Learned(_object_kinds(partitions))), None
     while True:
         # On no rows, evaluation shows what is still to be learned and what type each variable has.
-        evaluator, sample = recipe.evaluate(prototype(data))
-        recipe = replace(recipe, learned=evaluator.learned())
-        if sample and not evaluator.summaries and (survey or not _has_factor(sample.values)):
+        evaluator, frame = reader.evaluate(prototype(data))
+        reader = replace(reader, learned=evaluator.learned())
+        if frame and not evaluator.digests and (survey or not _has_factor(frame.values)):
             break
-        findings = _observe(partitions, recipe)
-        survey, recipe = survey or findings.survey, _taught(recipe, findings.summaries)
+        findings = _observe(partitions, reader)
+        survey, reader = survey or findings.survey, _taught(reader, findings.digests)
     # Without factors nothing depends on the kept rows, and the fit's own pass counts them.
     survey = survey or Survey(1, 1, 1, {}, {})
-    return Blueprint.learn(request, sample.values, survey, recipe.learned), recipe
+    return Layout.learn(request, frame.values, survey, reader.learned), reader
 
 
 def _has_factor(values: Mapping[Variable, object]) -> bool:
     return any(isinstance(value, Factor) for value in values.values())
 
 
-def _observe(partitions: Partitions, recipe: Recipe) -> _Findings:
-    return partitions.reduce(lambda partition: _Findings.of(recipe, partition), _Findings.merge)
+def _observe(partitions: Partitions, reader: PartitionReader) -> _Findings:
+    return partitions.reduce(lambda partition: _Findings.of(reader, partition), _Findings.merge)
 
 
-def _taught(recipe: Recipe, summaries: Mapping[str, Summary[Any]]) -> Recipe:
-    states = dict(recipe.learned.states)
-    for key, summary in summaries.items():
+def _taught(reader: PartitionReader, digests: Mapping[str, Digest[Any]]) -> PartitionReader:
+    states = dict(reader.learned.states)
+    for key, digest in digests.items():
         try:
-            states[key] = (*states.get(key, ()), summary.finish())
+            states[key] = (*states.get(key, ()), digest.finish())
         except WilkinsonError as error:
             raise type(error)(f"{key}: {error}") from None
-    return replace(recipe, learned=replace(recipe.learned, states=states))
+    return replace(reader, learned=replace(reader.learned, states=states))
 
 
 def _object_kinds(partitions: Partitions) -> dict[str, Column]:

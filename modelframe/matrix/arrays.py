@@ -56,7 +56,7 @@ class Block:
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class Arrays:
     size: int
     """The number of kept rows."""
     kept: Integers | None

@@ -1,6 +1,6 @@
 """Strips regrouped so that few passes over the rows serve them all.
 
-Factors with few levels share one cell code. A panel is then all the columns that are a function of
+Factors with few levels share one cell code. A bundle is then all the columns that are a function of
 that code times one product of numbers; `table` is that function.
 """
 
@@ -22,7 +22,7 @@ _DENSE_TABLE = 2**16
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Panel:
+class Bundle:
     group: tuple[int, ...]
     strip: Strip
     """One of its strips, for the product that they share."""
@@ -31,13 +31,13 @@ class Panel:
     """Cells by columns, dense or sparse."""
 
     def effects(self, vectors: Floats) -> Floats:
-        """For each cell, what the panel adds to X @ vectors where its product is one."""
+        """For each cell, what the bundle adds to X @ vectors where its product is one."""
         effects: Floats = self.table @ vectors[self.columns]
         return effects
 
 
-def panels_of(plan: Plan) -> tuple[list[Panel], list[Strip]]:
-    """The panels, and the strips that have no factors."""
+def bundles_of(plan: Plan) -> tuple[list[Bundle], list[Strip]]:
+    """The bundles, and the strips that have no factors."""
     homes = _groups(plan)
     members: dict[tuple[Any, ...], list[Strip]] = defaultdict(list)
     plain = []
@@ -48,7 +48,7 @@ def panels_of(plan: Plan) -> tuple[list[Panel], list[Strip]]:
             members[next(iter(homes.values())), (), 0.0].append(strip)
         else:
             plain.append(strip)
-    return [_panel(plan, group, strips) for (group, *_), strips in members.items()], plain
+    return [_bundle(plan, group, strips) for (group, *_), strips in members.items()], plain
 
 
 def _groups(plan: Plan) -> dict[frozenset[int], tuple[int, ...]]:
@@ -65,7 +65,7 @@ def _groups(plan: Plan) -> dict[frozenset[int], tuple[int, ...]]:
     return {factors: tuple(sorted(home)) for factors, home in homes.items()}
 
 
-def _panel(plan: Plan, group: tuple[int, ...], strips: list[Strip]) -> Panel:
+def _bundle(plan: Plan, group: tuple[int, ...], strips: list[Strip]) -> Bundle:
     count = plan.cell_count(group)
     levels = np.unravel_index(np.arange(count), [plan.level_counts[factor] for factor in group], order="F")
     by_factor = dict(zip(group, levels, strict=True))
@@ -75,7 +75,7 @@ def _panel(plan: Plan, group: tuple[int, ...], strips: list[Strip]) -> Panel:
         parts = [
             strip.coding.matrix[grid.cells(strip.factors)] if strip.coding else np.ones((count, 1)) for strip in strips
         ]
-        return Panel(group, strips[0], columns, np.hstack(parts))
+        return Bundle(group, strips[0], columns, np.hstack(parts))
     from scipy.sparse import csr_array, hstack
 
     def sparse_part(strip: Strip) -> Any:
@@ -83,4 +83,4 @@ def _panel(plan: Plan, group: tuple[int, ...], strips: list[Strip]) -> Panel:
             return csr_array((np.ones(count), np.zeros(count, np.intp), np.arange(count + 1)), shape=(count, 1))
         return strip.coding.sparse() if strip.factors == group else strip.coding.sparse()[grid.cells(strip.factors)]
 
-    return Panel(group, strips[0], columns, hstack(list(map(sparse_part, strips)), format="csr"))
+    return Bundle(group, strips[0], columns, hstack(list(map(sparse_part, strips)), format="csr"))

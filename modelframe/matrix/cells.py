@@ -8,7 +8,7 @@ import numpy as np
 
 from ...numerics.arrays import SHORT_SUM, Floats, Integers, add_runs
 from ...numerics.threads import map_threads
-from .arrays import Frame
+from .arrays import Arrays
 from .plan import Plan, Strip, as_index
 
 _LONG = 2**14
@@ -48,11 +48,11 @@ class CellSums:
         return sums
 
 
-def sums_by_group(plan: Plan, frame: Frame, groups: CellSums, weights: Floats) -> Floats:
+def sums_by_group(plan: Plan, arrays: Arrays, groups: CellSums, weights: Floats) -> Floats:
     """The weighted sum of the rows of X within each group."""
     from scipy.sparse import coo_array, csc_array
 
-    block, out = frame.block(slice(None)), np.empty((groups.count, plan.width))
+    block, out = arrays.block(slice(None)), np.empty((groups.count, plan.width))
     adder: Any = csc_array(
         (weights, groups.cells, np.arange(block.size + 1, dtype=groups.cells.dtype)), shape=(groups.count, block.size)
     )

@@ -12,30 +12,30 @@ import numpy as np
 from ...numerics.arrays import Floats, Integers, aligned_columns, look_up
 from ...numerics.threads import BLOCK_ROWS, each_block, map_threads, split
 from ..data.contrasts import Coding
-from .arrays import Block, Frame
+from .arrays import Arrays, Block
 from .plan import Plan, Strip, as_index
 
 _FEW_ENTRIES = 2**13  # Up to here the number of NumPy calls is the cost, not the number of entries.
 _MANY_DUMMIES = 12  # From here, setting the one nonzero of each row beats a pass for each column.
 
 
-def dense_matrix(plan: Plan, frame: Frame) -> Floats:
-    out = np.zeros((frame.size, plan.width), order="F")
+def dense_matrix(plan: Plan, arrays: Arrays) -> Floats:
+    out = np.zeros((arrays.size, plan.width), order="F")
     if out.size <= 32 * _FEW_ENTRIES:
-        _write(plan.strips, frame.block(slice(None)), out, 0)
-    elif frame.is_free_to_slice:
+        _write(plan.strips, arrays.block(slice(None)), out, 0)
+    elif arrays.is_free_to_slice:
         # Threads do best on whole columns, which are whole pages. Rows are split only to keep temporaries small.
-        whole, pieces = frame.block(slice(None)), split(frame.size, 2 * BLOCK_ROWS)
+        whole, pieces = arrays.block(slice(None)), split(arrays.size, 2 * BLOCK_ROWS)
         tasks = [(strip, rows) for strip in plan.strips for rows in (pieces if _is_computed(strip) else [None])]
 
         def write(task: tuple[Strip, slice | None]) -> None:
             strip, rows = task
-            _write([strip], frame.block(rows) if rows else whole, out, rows.start if rows else 0)
+            _write([strip], arrays.block(rows) if rows else whole, out, rows.start if rows else 0)
 
         map_threads(write, tasks, out.size)
     else:
-        step = frame.block_rows(2 * BLOCK_ROWS)
-        each_block(lambda rows: _write(plan.strips, frame.block(rows), out, rows.start), frame.size, plan.width, step)
+        step = arrays.block_rows(2 * BLOCK_ROWS)
+        each_block(lambda rows: _write(plan.strips, arrays.block(rows), out, rows.start), arrays.size, plan.width, step)
     return out
 
 

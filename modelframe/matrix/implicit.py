@@ -1,6 +1,6 @@
 """The plan read as an operator: X @ b, X' @ r and X' @ X without ever building X.
 
-Plain numeric columns go through BLAS in small blocks. A panel's columns go through sums within
+Plain numeric columns go through BLAS in small blocks. A bundle's columns go through sums within
 cells, and gathers from a table of cells.
 """
 
@@ -15,7 +15,7 @@ import numpy as np
 
 from ...numerics.arrays import Floats, Integers, add_runs, look_up, times
 from .arrays import Block
-from .bundles import Panel, panels_of
+from .bundles import Bundle, bundles_of
 from .cells import CellSums
 from .dense import dense_rows, dense_writer
 from .plan import Plan
@@ -41,34 +41,34 @@ class Reading:
 
     plain: Floats
     features: dict[Hashable, Floats | None]
-    """The plain columns and the panels' products; None for a column of ones."""
+    """The plain columns and the bundles' products; None for a column of ones."""
     cells: dict[tuple[_Group, _Group], CellSums]
     """By a group twice; or by two groups, once their crossed cells have been needed."""
 
 
 class Implicit:
-    def __init__(self, plan: Plan, prefer_dense: Callable[[list[Panel], int], bool]) -> None:
-        """`prefer_dense(panels, plain columns)` may choose to treat every column as plain."""
+    def __init__(self, plan: Plan, prefer_dense: Callable[[list[Bundle], int], bool]) -> None:
+        """`prefer_dense(bundles, plain columns)` may choose to treat every column as plain."""
         self.plan = plan
-        self.panels, plain = panels_of(plan)
-        if prefer_dense(self.panels, len(plain)):
-            self.panels, plain = [], list(plan.strips)
+        self.bundles, plain = bundles_of(plan)
+        if prefer_dense(self.bundles, len(plain)):
+            self.bundles, plain = [], list(plan.strips)
         self.plain = plan.packed(plain)
         self.plain_columns = np.array([column for strip in plain for column in strip.columns], dtype=np.intp)
-        self.plain_features = [(strip.product, strip.centre) for strip in plain] if self.panels else []
+        self.plain_features = [(strip.product, strip.centre) for strip in plain] if self.bundles else []
         self.write_plain = dense_writer(self.plain)
-        self.sizes = {panel.group: plan.cell_count(panel.group) for panel in self.panels}
+        self.sizes = {bundle.group: plan.cell_count(bundle.group) for bundle in self.bundles}
 
     @property
     def block_rows(self) -> int:
-        return dense_rows(self.plain.width + len(self.panels))
+        return dense_rows(self.plain.width + len(self.bundles))
 
     def read(self, block: Block, scale: Floats | None = None) -> Reading:
         plain = self.write_plain(block, scale)
         features: dict[Hashable, Floats | None] = dict(zip(self.plain_features, plain.T, strict=False))
-        for panel in self.panels:
-            if _feature(panel) not in features:
-                features[_feature(panel)] = times(block.product(panel.strip), scale)
+        for bundle in self.bundles:
+            if _feature(bundle) not in features:
+                features[_feature(bundle)] = times(block.product(bundle.strip), scale)
         cells = {
             (group, group): CellSums(block.cells(group).astype(np.intp), size) for group, size in self.sizes.items()
         }
@@ -77,13 +77,13 @@ class Implicit:
     def multiplier(self, vectors: Floats) -> Callable[[Reading], Floats]:
         """A function from a reading to X @ vectors."""
         plain = vectors[self.plain_columns]
-        effects = [np.ascontiguousarray(panel.effects(vectors).T) for panel in self.panels]
+        effects = [np.ascontiguousarray(bundle.effects(vectors).T) for bundle in self.bundles]
 
         def multiply(reading: Reading) -> Floats:
             # Transposed, so that each column of the result is contiguous, as in everything else.
             total: Floats = (plain.T @ reading.plain.T).T
-            for panel, effect in zip(self.panels, effects, strict=True):
-                cells, feature = reading.cells[panel.group, panel.group].cells, reading.features[_feature(panel)]
+            for bundle, effect in zip(self.bundles, effects, strict=True):
+                cells, feature = reading.cells[bundle.group, bundle.group].cells, reading.features[_feature(bundle)]
                 for column, by_cell in zip(total.T, effect, strict=True):
                     part = look_up(by_cell, cells)
                     column += part if feature is None else np.multiply(part, feature, out=part)
@@ -99,8 +99,8 @@ class Implicit:
             if is_spaced
             else np.dot(reading.plain.T, vectors)
         ]
-        for panel in self.panels:
-            by_cell, feature = reading.cells[panel.group, panel.group], reading.features[_feature(panel)]
+        for bundle in self.bundles:
+            by_cell, feature = reading.cells[bundle.group, bundle.group], reading.features[_feature(bundle)]
             sums.append(np.array([by_cell(vector if feature is None else vector * feature) for vector in vectors.T]).T)
         return sums
 
@@ -108,15 +108,15 @@ class Implicit:
         """X' @ vectors."""
         out = np.empty((self.plan.width, sums[0].shape[1]))
         out[self.plain_columns] = sums[0]
-        for panel, tally in zip(self.panels, sums[1:], strict=True):
-            out[panel.columns] = panel.table.T @ tally
+        for bundle, tally in zip(self.bundles, sums[1:], strict=True):
+            out[bundle.columns] = bundle.table.T @ tally
         return out
 
     def tallies(self) -> list[_Tally]:
-        pairs = combinations_with_replacement(self.panels, 2)
+        pairs = combinations_with_replacement(self.bundles, 2)
         between = [_tally(first.group, second.group, _feature(first), _feature(second)) for first, second in pairs]
         beside = [
-            _tally(one.group, one.group, _feature(one), plain) for one in self.panels for plain in self.plain_features
+            _tally(one.group, one.group, _feature(one), plain) for one in self.bundles for plain in self.plain_features
         ]
         return list(dict.fromkeys(between + beside))
 
@@ -143,16 +143,18 @@ class Implicit:
         found = dict(zip(tallies, sums[1:], strict=True))
         gram = np.zeros((self.plan.width, self.plan.width), order="F")
         _place(gram, self.plain_columns, self.plain_columns, np.tril(sums[0]) + np.tril(sums[0], -1).T)
-        for first, second in combinations_with_replacement(sorted(self.panels, key=lambda panel: panel.group), 2):
+        for first, second in combinations_with_replacement(sorted(self.bundles, key=lambda bundle: bundle.group), 2):
             tally = found[_tally(first.group, second.group, _feature(first), _feature(second))]
             if first.group == second.group:
                 inner = first.table.T @ (second.table * tally[:, None])
             else:
                 inner = first.table.T @ tally.reshape(self.sizes[first.group], -1) @ second.table
             _place(gram, first.columns, second.columns, inner)
-        for panel in self.panels if self.plain_features else ():
-            beside = [found[_tally(panel.group, panel.group, _feature(panel), plain)] for plain in self.plain_features]
-            _place(gram, panel.columns, self.plain_columns, panel.table.T @ np.array(beside).T)
+        for bundle in self.bundles if self.plain_features else ():
+            beside = [
+                found[_tally(bundle.group, bundle.group, _feature(bundle), plain)] for plain in self.plain_features
+            ]
+            _place(gram, bundle.columns, self.plain_columns, bundle.table.T @ np.array(beside).T)
         return gram
 
 
@@ -174,8 +176,8 @@ def _inner_products(columns: Floats) -> Floats:
     return lower + np.dot(rest.T, rest) if len(rest) else lower
 
 
-def _feature(panel: Panel) -> Hashable:
-    return panel.strip.product, panel.strip.centre
+def _feature(bundle: Bundle) -> Hashable:
+    return bundle.strip.product, bundle.strip.centre
 
 
 def _tally(first: _Group, second: _Group, *features: Hashable) -> _Tally:

@@ -9,25 +9,25 @@ import numpy as np
 
 from ...numerics.arrays import Floats, look_up
 from ...numerics.threads import BLOCK_ROWS, join_blocks
-from .arrays import Block, Frame
-from .bundles import panels_of
+from .arrays import Arrays, Block
+from .bundles import bundles_of
 from .plan import Plan, Strip
 from .product import multiplier
 
 _MOST_ENTRIES = 2**24
 
 
-def squared_lengths(plan: Plan, frame: Frame, vectors: Floats) -> Floats:
-    by_cell = _by_cell(plan, vectors) if frame.size > BLOCK_ROWS // 8 else None
+def squared_lengths(plan: Plan, arrays: Arrays, vectors: Floats) -> Floats:
+    by_cell = _by_cell(plan, vectors) if arrays.size > BLOCK_ROWS // 8 else None
     if by_cell:
         measure, step = by_cell, BLOCK_ROWS
     else:
-        multiply, step = multiplier(plan, vectors, frame.size)
+        multiply, step = multiplier(plan, vectors, arrays.size)
 
         def measure(block: Block) -> Floats:
             return squared_norms(multiply(block))
 
-    return join_blocks(lambda rows: measure(frame.block(rows)), (frame.size,), plan.width, step)
+    return join_blocks(lambda rows: measure(arrays.block(rows)), (arrays.size,), plan.width, step)
 
 
 def squared_norms(rows: Floats) -> Floats:
@@ -40,16 +40,16 @@ def _by_cell(plan: Plan, vectors: Floats) -> Callable[[Block], Floats] | None:
 
     The triangle of their QR gives the same lengths from far fewer entries. None if that would not pay.
     """
-    panels, plain = panels_of(plan)
+    bundles, plain = bundles_of(plan)
     count = len({strip.product for strip in plan.strips})
-    if len({panel.group for panel in panels}) != 1 or count * (count + 1) > 1.5 * vectors.shape[1]:
+    if len({bundle.group for bundle in bundles}) != 1 or count * (count + 1) > 1.5 * vectors.shape[1]:
         return None
-    group = panels[0].group
+    group = bundles[0].group
     if (cells := plan.cell_count(group)) * count * vectors.shape[1] > _MOST_ENTRIES:
         return None
     fixed: dict[tuple[int, ...], Floats] = defaultdict(lambda: np.zeros((cells, vectors.shape[1])))
-    for panel in panels:
-        fixed[panel.strip.product] += panel.effects(vectors)
+    for bundle in bundles:
+        fixed[bundle.strip.product] += bundle.effects(vectors)
     for strip in plain:
         fixed[strip.product] += vectors[strip.columns[0]]
     triangles = np.moveaxis(np.asarray(np.linalg.qr(np.stack(list(fixed.values()), axis=2), mode="r")), 0, -1).copy()

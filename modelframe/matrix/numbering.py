@@ -12,27 +12,27 @@ import numpy as np
 
 from ...numerics.threads import BLOCK_ROWS
 from ..data.contrasts import Coding
-from .arrays import Frame
+from .arrays import Arrays
 from .plan import Plan
 
 _ROWS_AN_ENTRY = 256  # So many rows are recoded in the time that one entry of a shuffled coding may cost.
 
 
-def as_numbered(plan: Plan, frame: Frame) -> tuple[Plan, Frame]:
+def as_numbered(plan: Plan, arrays: Arrays) -> tuple[Plan, Arrays]:
     """A plan and a frame that make the same matrix, but need no recoding, if that pays. They go only together."""
-    if not frame.shuffles or frame.size < BLOCK_ROWS // 2:
-        return plan, frame
-    if _ROWS_AN_ENTRY * sum(len(strip.coding.rows) for strip in plan.strips if strip.coding) > frame.size:
-        return plan, frame
+    if not arrays.shuffles or arrays.size < BLOCK_ROWS // 2:
+        return plan, arrays
+    if _ROWS_AN_ENTRY * sum(len(strip.coding.rows) for strip in plan.strips if strip.coding) > arrays.size:
+        return plan, arrays
 
     @cache  # Strips that shared a coding still do.
     def shuffled(factors: tuple[int, ...], coding: Coding) -> Coding:
         counts = [plan.level_counts[factor] for factor in factors]
         codes = [
-            np.argsort(frame.shuffles[factor])[levels] if factor in frame.shuffles else levels
+            np.argsort(arrays.shuffles[factor])[levels] if factor in arrays.shuffles else levels
             for factor, levels in zip(factors, np.unravel_index(coding.rows, counts, order="F"), strict=True)
         ]
         return replace(coding, rows=np.asarray(np.ravel_multi_index(codes, counts, order="F")))
 
     strips = (strip._replace(coding=strip.coding and shuffled(strip.factors, strip.coding)) for strip in plan.strips)
-    return replace(plan, strips=tuple(strips)), replace(frame, shuffles={})
+    return replace(plan, strips=tuple(strips)), replace(arrays, shuffles={})

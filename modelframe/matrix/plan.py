@@ -54,19 +54,21 @@ def as_index(columns: Sequence[int]) -> slice | Sequence[int]:
     return slice(columns.start, columns.stop) if isinstance(columns, range) else columns
 
 
-def term_strips(start: int, parts: Sequence[tuple[int, Coding] | range], cross: Callable[..., Coding]) -> list[Strip]:
+def term_strips(
+    start: int, ingredients: Sequence[tuple[int, Coding] | range], cross: Callable[..., Coding]
+) -> list[Strip]:
     """A term's strips, given for each variable its codes and their coding, or its numbers."""
-    factors = [part for part in parts if isinstance(part, tuple)]
-    numbers = [part for part in parts if isinstance(part, range)]
+    factors = [ingredient for ingredient in ingredients if isinstance(ingredient, tuple)]
+    numbers = [ingredient for ingredient in ingredients if isinstance(ingredient, range)]
     positions = tuple(position for position, _ in factors)
     coding = cross(*(coding for _, coding in factors)) if factors else None
-    if all(len(part) == 1 for part in numbers):
+    if all(len(ingredient) == 1 for ingredient in numbers):
         columns = range(start, start + (coding.width if coding else 1))
-        return [Strip(columns, tuple(sorted(part[0] for part in numbers)), positions, coding)]
-    widths = [len(part) if isinstance(part, range) else part[1].width for part in parts]
+        return [Strip(columns, tuple(sorted(ingredient[0] for ingredient in numbers)), positions, coding)]
+    widths = [len(ingredient) if isinstance(ingredient, range) else ingredient[1].width for ingredient in ingredients]
     grid = np.arange(start, start + math.prod(widths)).reshape(widths, order="F")
     choices: list[Iterable[tuple[Any, int]]] = [
-        enumerate(part) if isinstance(part, range) else [(slice(None), -1)] for part in parts
+        enumerate(ingredient) if isinstance(ingredient, range) else [(slice(None), -1)] for ingredient in ingredients
     ]
     return [
         Strip(

@@ -9,8 +9,8 @@ import numpy as np
 
 from ...numerics.arrays import Floats
 from ...numerics.threads import BLOCK_ROWS, each_block, join_blocks
-from .arrays import Block, Frame
-from .bundles import Panel, panels_of
+from .arrays import Arrays, Block
+from .bundles import Bundle, bundles_of
 from .dense import dense_block, dense_rows
 from .implicit import Implicit
 from .numbering import as_numbered
@@ -19,13 +19,13 @@ from .plan import Plan, Strip
 _SMALL = 2**17  # Entries of X. Up to here it is quickest to build it.
 
 
-def map_product(plan: Plan, frame: Frame, vectors: Floats) -> Floats:
+def map_product(plan: Plan, arrays: Arrays, vectors: Floats) -> Floats:
     """X @ vectors."""
-    plan, frame = as_numbered(plan, frame)
-    if vectors.shape[1] == 1 and frame.size * plan.width > _SMALL:
-        return _term_by_term(plan, frame, vectors[:, 0])[:, None]
-    multiply, step = multiplier(plan, vectors, frame.size)
-    return join_blocks(lambda rows: multiply(frame.block(rows)), (frame.size, vectors.shape[1]), plan.width, step)
+    plan, arrays = as_numbered(plan, arrays)
+    if vectors.shape[1] == 1 and arrays.size * plan.width > _SMALL:
+        return _term_by_term(plan, arrays, vectors[:, 0])[:, None]
+    multiply, step = multiplier(plan, vectors, arrays.size)
+    return join_blocks(lambda rows: multiply(arrays.block(rows)), (arrays.size, vectors.shape[1]), plan.width, step)
 
 
 def multiplier(plan: Plan, vectors: Floats, rows: int) -> tuple[Callable[[Block], Floats], int]:
@@ -34,13 +34,13 @@ def multiplier(plan: Plan, vectors: Floats, rows: int) -> tuple[Callable[[Block]
     if rows * plan.width <= _SMALL:
         return (lambda block: np.dot(dense_block(plan, block), vectors)), max(rows, 1)
 
-    def prefer_dense(panels: list[Panel], plain: int) -> bool:
-        # Nanoseconds a row: writing and multiplying each column, against a gather for each panel and vector.
-        return (plan.width - plain) * (0.6 + 0.06 * count) < len(panels) * (1 + 1.5 * count)
+    def prefer_dense(bundles: list[Bundle], plain: int) -> bool:
+        # Nanoseconds a row: writing and multiplying each column, against a gather for each bundle and vector.
+        return (plan.width - plain) * (0.6 + 0.06 * count) < len(bundles) * (1 + 1.5 * count)
 
     implicit = Implicit(plan, prefer_dense)
     multiply = implicit.multiplier(vectors)
-    step = dense_rows(implicit.plain.width + len(implicit.panels) + count)
+    step = dense_rows(implicit.plain.width + len(implicit.bundles) + count)
     return (lambda block: multiply(implicit.read(block))), step
 
 
@@ -61,18 +61,18 @@ class _Summand(NamedTuple):
         return out if product is None else np.multiply(out, product, out=out)
 
 
-def _term_by_term(plan: Plan, frame: Frame, vector: Floats) -> Floats:
+def _term_by_term(plan: Plan, arrays: Arrays, vector: Floats) -> Floats:
     """BLAS would need the columns copied side by side, which for one vector takes longer than the arithmetic."""
-    panels, plain = panels_of(plan)
-    summands = [_Summand(panel.strip, panel.group, panel.effects(vector)) for panel in panels]
+    bundles, plain = bundles_of(plan)
+    summands = [_Summand(bundle.strip, bundle.group, bundle.effects(vector)) for bundle in bundles]
     summands += [_Summand(strip, (), vector[strip.columns]) for strip in plain]
-    out = np.empty(frame.size)
+    out = np.empty(arrays.size)
 
     def write(rows: slice) -> None:
-        block = frame.block(rows)
+        block = arrays.block(rows)
         _add_up(summands, block, out[rows], np.empty((len(summands).bit_length() - 1, block.size)))
 
-    each_block(write, frame.size, plan.width, frame.block_rows(BLOCK_ROWS))
+    each_block(write, arrays.size, plan.width, arrays.block_rows(BLOCK_ROWS))
     return out
 
 

@@ -11,7 +11,7 @@ from scipy.sparse import csc_array, csr_array
 
 from ...numerics.arrays import Floats, Integers, code_type, look_up, require_memory
 from ...numerics.threads import map_threads
-from .arrays import Block, Frame
+from .arrays import Arrays, Block
 from .plan import Plan, Strip
 
 Sparse: TypeAlias = "csc_array[np.float64]"
@@ -30,18 +30,18 @@ class _Pattern:
     """None for ones."""
 
 
-def sparse_matrix(plan: Plan, frame: Frame) -> Sparse:
+def sparse_matrix(plan: Plan, arrays: Arrays) -> Sparse:
     """The entries are counted first, so that some strips can be written while the rows of others are sorted."""
-    block, strips = frame.block(slice(None)), plan.strips
+    block, strips = arrays.block(slice(None)), plan.strips
     families = _families(strips)
     sizes = np.zeros(len(strips), np.int64)
     for family in families:
         sizes[family] = _size(block, strips[family[0]])
     starts = [0, *sizes.cumsum().tolist()]
     require_memory(2 * starts[-1] + 3 * sizes.max(initial=0), "the sparse matrix")
-    index_type = code_type(max(starts[-1], frame.size, plan.width, 2**16))  # SciPy wants 32 bits at least.
+    index_type = code_type(max(starts[-1], arrays.size, plan.width, 2**16))  # SciPy wants 32 bits at least.
     data, indices = np.empty(starts[-1]), np.empty(starts[-1], index_type)
-    every_row = np.arange(frame.size + 1, dtype=index_type)
+    every_row = np.arange(arrays.size + 1, dtype=index_type)
     counts: dict[int, Integers] = {}
 
     def write(at: int, pattern: _Pattern) -> bool:
@@ -52,11 +52,11 @@ def sparse_matrix(plan: Plan, frame: Frame) -> Sparse:
 
     def write_family(family: list[int]) -> bool:
         pattern = _pattern(block, strips[family[0]], every_row)
-        return any(map_threads(lambda at: write(at, pattern), family, frame.size * len(family)))
+        return any(map_threads(lambda at: write(at, pattern), family, arrays.size * len(family)))
 
-    has_zeros = map_threads(write_family, families, frame.size * len(strips))
+    has_zeros = map_threads(write_family, families, arrays.size * len(strips))
     bounds = np.concatenate([[0], *(counts[at] for at in range(len(strips)))]).cumsum(dtype=index_type)
-    matrix = csc_array((data, indices, bounds), shape=(frame.size, plan.width))
+    matrix = csc_array((data, indices, bounds), shape=(arrays.size, plan.width))
     if any(has_zeros):
         matrix.eliminate_zeros()
     order = np.concatenate([[], *(strip.columns for strip in strips)])

@@ -8,14 +8,14 @@ from scipy.linalg import lapack
 from ....numerics.arrays import Floats
 from ....numerics.linalg import back_solve
 
-_PANEL = 64
+_BLOCK = 64
 
 
 def cholesky_into(upper: Floats, gram: Floats, orthogonal: range) -> bool:
     """Write the factor of `gram` into the zeros of `upper`, if it has one. `gram` is diagonal on `orthogonal`."""
     size, first, last = len(gram), orthogonal.start, orthogonal.stop
     try:
-        if len(orthogonal) < max(2 * _PANEL, 4 * first):
+        if len(orthogonal) < max(2 * _BLOCK, 4 * first):
             upper[:size, :size] = _dense(gram)
             return True
         upper[:first, :first] = _dense(gram[:first, :first])
@@ -41,10 +41,10 @@ def _downdated_diagonal(upper: Floats, diagonal: Floats, rows: Floats) -> None:
     Eliminating some columns leaves the others as diag - rows' middle rows, so only `middle` need be carried along.
     """
     middle = np.eye(len(rows))
-    for start in range(0, len(diagonal), _PANEL):
-        panel, later = slice(start, start + _PANEL), slice(start + _PANEL, None)
-        mixed = rows[:, panel].T @ middle
-        upper[panel, panel] = corner = _dense(np.diag(diagonal[panel]) - mixed @ rows[:, panel])
+    for start in range(0, len(diagonal), _BLOCK):
+        block, later = slice(start, start + _BLOCK), slice(start + _BLOCK, None)
+        mixed = rows[:, block].T @ middle
+        upper[block, block] = corner = _dense(np.diag(diagonal[block]) - mixed @ rows[:, block])
         shares = back_solve(corner, mixed, transposed=True)
-        np.matmul(rows[:, later].T, -shares.T, out=upper[panel, later].T)
+        np.matmul(rows[:, later].T, -shares.T, out=upper[block, later].T)
         middle += shares.T @ shares

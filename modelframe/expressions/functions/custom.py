@@ -43,17 +43,17 @@ def is_function(candidate: object) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class _UserSummary:
+class _UserDigest:
     state: Any
     combine: Callable[[Any, Any], Any] | None
     is_empty: bool = False
 
-    def merge(self, other: _UserSummary) -> _UserSummary:
+    def merge(self, other: _UserDigest) -> _UserDigest:
         if self.is_empty or other.is_empty:
             return other if self.is_empty else self
         if self.combine is None:
             raise DataError("a Transform needs merge= to learn from data in partitions")
-        return _UserSummary(self.combine(self.state, other.state), self.combine)
+        return _UserDigest(self.combine(self.state, other.state), self.combine)
 
     def finish(self) -> Any:
         return copy.deepcopy(self.state)
@@ -85,7 +85,7 @@ class CustomCall:
             return cls(function, operands)
         is_empty = any(one.per_row and not one.value.shape[0] for one in operands)
         study = cls(function.learn, operands)
-        state = learn(lambda: _UserSummary(None if is_empty else study._run(), function.merge, is_empty))
+        state = learn(lambda: _UserDigest(None if is_empty else study._run(), function.merge, is_empty))
         return cls(partial(function.apply, state), operands)
 
     def value(self, rows: Integers | None = None) -> Value:

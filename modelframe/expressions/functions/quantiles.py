@@ -14,7 +14,7 @@ import numpy as np
 from ....errors import DataError
 from ....numerics.arrays import AnyArray, Floats, Integers
 from ...data.values import Numeric, Value
-from ..learning import Learn, Summary
+from ..learning import Digest, Learn
 from .moments import observed
 from .signature import FiniteNumbers, Flag, VectorRows, Whole
 
@@ -24,16 +24,18 @@ _SAMPLE = 2**14
 _FEW_QUANTILES = 10  # Each takes a pass of its own.
 
 
-Gather: TypeAlias = Callable[[Callable[[AnyArray], Summary[dict[str, Any]]]], dict[str, Any]]
-"""Applies a summarizer to each set of rows, and returns what the merged summary finishes as."""
+Gather: TypeAlias = Callable[[Callable[[AnyArray], Digest[dict[str, Any]]]], dict[str, Any]]
+"""Applies a function that digests rows to each set of rows, and returns what the merged digest finishes as."""
 
 
 def quantiles(learn: Learn, values: AnyArray, probabilities: Floats) -> Floats:
-    return gathered_quantiles(lambda summarize: learn(lambda: summarize(values)), probabilities, learn.in_parts)
+    return gathered_quantiles(
+        lambda digest_rows: learn(lambda: digest_rows(values)), probabilities, learn.is_partitioned
+    )
 
 
-def gathered_quantiles(gather: Gather, probabilities: Floats, in_parts: bool) -> Floats:
-    known = gather(lambda values: _Sketch.of(values, probabilities, in_parts))
+def gathered_quantiles(gather: Gather, probabilities: Floats, is_partitioned: bool) -> Floats:
+    known = gather(lambda values: _Sketch.of(values, probabilities, is_partitioned))
     if "quantiles" not in known:
         count, brackets = known["n"], np.array(known["brackets"])
         known = gather(lambda values: _Windows.of(values, probabilities, count, brackets))
