@@ -43,13 +43,6 @@ def refusing_overflow() -> Iterator[None]:
         raise DataError("a product of the variables is too large for float64; rescale them") from None
 
 
-def aligned_columns(rows: int, width: int) -> Floats:
-    """An empty column-major matrix that starts on a cache line, where vector instructions run an eighth faster."""
-    room = np.empty(rows * width + 8)
-    start = -room.ctypes.data // 8 % 8
-    return room[start : start + rows * width].reshape(width, rows).T
-
-
 def code_type(levels: int) -> type[np.signedinteger[Any]]:
     """The narrowest integers that hold codes from -1 to `levels`."""
     return np.int8 if levels < 2**7 else np.int16 if levels < 2**15 else np.int32 if levels < 2**31 else np.int64

@@ -22,18 +22,16 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import threadpoolctl
 
+from . import routes
 from .arrays import Floats
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-BLOCK_ROWS = 2**17
-"""Long enough that a NumPy call outlasts the handing over of the GIL, short enough to stay in cache."""
 
 STREAMED = 0.125
 """What a number counts for, if it is only copied or added up. On a busy machine, waking a core takes milliseconds."""
 
-_WORTH_THREADS = 2**19  # Numbers touched. Below this, starting threads costs more than it saves.
 _RUNS = 16
 _GRAIN = 512  # Long blocks hold a multiple of this, so that their columns stay aligned for vector instructions.
 
@@ -212,7 +210,7 @@ def serial_blas() -> AbstractContextManager[object]:
 
 def map_threads(work: Callable[[Item], Result], items: Sequence[Item], size: float) -> list[Result]:
     """`work` on each item, on threads if the whole job touches enough numbers (`size`)."""
-    if size < _WORTH_THREADS:
+    if size < routes.THREADS:
         return [work(item) for item in items]
     return _fold_runs(work, lambda first, second: first, [[item] for item in items], size)
 
@@ -224,9 +222,9 @@ def _fold_runs(
     size: float,
 ) -> list[Result]:
     """Merge `work` over each run of items. A run stays on one thread."""
-    with serial_blas() if size >= _WORTH_THREADS and len(runs) > 1 else nullcontext():
+    with serial_blas() if size >= routes.THREADS and len(runs) > 1 else nullcontext():
         threads, helpers = min(_this_thread.allowance, len(runs)), _this_thread.helpers
-        if size < _WORTH_THREADS or threads < 2 or not helpers:
+        if size < routes.THREADS or threads < 2 or not helpers:
             return [reduce(merge, map(work, run)) for run in runs]
         return _Pass(work, merge, runs, threads).run(helpers)
 
@@ -303,13 +301,13 @@ def _cut(count: int, pieces: int) -> list[slice]:
     return [slice(count * piece // pieces, count * (piece + 1) // pieces) for piece in range(pieces)]
 
 
-def each_block(work: Callable[[slice], object], rows: int, width: int, step: int = BLOCK_ROWS) -> None:
+def each_block(work: Callable[[slice], object], rows: int, width: int, step: int = 0) -> None:
     fold_blocks(work, lambda first, second: None, rows, width, step)
 
 
-def join_blocks(work: Callable[[slice], Floats], shape: tuple[int, ...], width: int, step: int = BLOCK_ROWS) -> Floats:
+def join_blocks(work: Callable[[slice], Floats], shape: tuple[int, ...], width: int, step: int = 0) -> Floats:
     """What `work` gives for each block of rows, as one array of this shape."""
-    if shape[0] <= step:
+    if shape[0] <= (step or routes.BLOCK_ROWS):
         return work(slice(0, shape[0]))
     out = np.empty(shape, order="F")
     each_block(lambda rows: np.copyto(out[rows], work(rows)), shape[0], width, step)
@@ -321,9 +319,10 @@ def fold_blocks(
     merge: Callable[[Result, Result], Result],
     rows: int,
     width: float,
-    step: int = BLOCK_ROWS,
+    step: int = 0,
 ) -> Result:
     """Merge `work` over blocks of rows, in order. Without rows there is one empty block."""
+    step = step or routes.BLOCK_ROWS
     if rows <= step:
         return work(slice(0, rows))
     grain = _GRAIN if step >= 8 * _GRAIN else 1

@@ -12,8 +12,8 @@ from ...modelframe.matrix.arrays import Arrays, Block
 from ...modelframe.matrix.bundles import Bundle
 from ...modelframe.matrix.dense import dense_block, dense_rows
 from ...modelframe.matrix.implicit import Implicit, Reading, Sums, add_sums
-from ...modelframe.matrix.numbering import as_numbered
 from ...modelframe.matrix.plan import Plan, Strip
+from ...numerics import routes
 from ...numerics.arrays import Floats, Integers
 from ...numerics.linalg import norms, stacked, triangle
 from ...numerics.threads import fold_blocks
@@ -68,7 +68,6 @@ class Problem:
     """
 
     def __init__(self, plan: Plan, arrays: Arrays, has_intercept: bool, scales: RowScales = None) -> None:
-        plan, arrays = as_numbered(plan, arrays)
         self._arrays, self._scales = arrays, scales
         self.rows, self.predictors = arrays.size, plan.width
         whole = with_responses(plan, arrays, ones=not has_intercept)
@@ -124,7 +123,7 @@ class Problem:
         def prefer_dense(bundles: list[Bundle], plain: int) -> bool:
             # Nanoseconds a row: a sum within cells for each pair with a bundle, against BLAS on every column.
             pairs = len(bundles) * (len(bundles) / 2 + plain + 2)
-            return 1.5 * (self.width - plain) + 0.03 * (self.width**2 - plain**2) < 2 * pairs
+            return 1.5 * (self.width - plain) + 0.03 * (self.width**2 - plain**2) < routes.CELL_SUM_COST * pairs
 
         return Implicit(self._plan, prefer_dense)
 

@@ -16,6 +16,7 @@ import numpy as np
 from ...modelframe.matrix.arrays import Arrays
 from ...modelframe.matrix.dense import dense_block, dense_rows
 from ...modelframe.matrix.plan import Plan
+from ...numerics import routes
 from ...numerics.arrays import Floats
 from ...numerics.exact import Pair, Pieces, add, times, two_sum
 from ...numerics.linalg import EPSILON, amplification, back_solve, norms
@@ -27,14 +28,13 @@ Misfit: TypeAlias = tuple[Pair, Floats]
 """[X y]'r, and the norm of r."""
 
 _MOST_ROUNDS = 8
-_CHEAP = 10**6  # Entries of X, up to which a round takes only milliseconds.
 
 
 def loses_digits(solution: Solution) -> bool:
     """Ill conditioning costs every coefficient. Large terms that cancel cost only small ones, such as an intercept."""
     if solution.amplification > 100 * math.sqrt(solution.rank + 1):
         return True
-    if not solution.rank or solution.count * len(solution.coefficients) > _CHEAP:
+    if not solution.rank or solution.count * len(solution.coefficients) > routes.CHEAP_REFINEMENT:
         return False
     return bool((norms(solution.upper) @ abs(solution.coefficients) > 300 * solution.residual_norms).any())
 

@@ -90,4 +90,4 @@ def _anchors(layout: Layout) -> Arrays:
         numbers[list(strip.product), stop - size : stop] = 1
         shape = [plan.level_counts[factor] for factor in strip.factors]
         codes[list(strip.factors), stop - size : stop] = np.indices(shape).reshape(len(shape), size)
-    return Arrays(sum(sizes), None, list(numbers), list(codes), {}, plan.level_counts, [], None, None)
+    return Arrays(sum(sizes), None, list(numbers), list(codes), plan.level_counts, [], None, None)

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...numerics.arrays import aligned_columns
 from ...numerics.threads import STREAMED, map_threads, serial_blas
 from .values import Factor, Logical, Numeric, Value, as_factor, is_suspect, recode
 
@@ -38,7 +37,7 @@ def all_owned(values: list[Value]) -> list[tuple[Value, bool]]:
     Columns of floats are copied side by side into one allocation, which the system clears in larger pages.
     """
     floats = {at: one for at, one in enumerate(values) if isinstance(one, Numeric) and one.stored.dtype == np.float64}
-    copies = dict(zip(floats, aligned_columns(values[0].shape[0] if values else 0, len(floats)).T, strict=True))
+    copies = dict(zip(floats, np.empty((len(floats), values[0].shape[0] if values else 0)), strict=True))
 
     def copy(at: int) -> Value:
         if at not in floats:

@@ -79,14 +79,6 @@ def codes_among(factor: Factor, levels: Sequence[str]) -> Integers:
     return factor.codes if factor.levels == levels else recode(factor.codes, positions(factor.levels, levels))
 
 
-def shuffle_of(factor: Factor, levels: Sequence[str]) -> list[int] | None:
-    """Where each of the factor's levels stands among `levels`, if they are the same ones in another order."""
-    if len(factor.levels) != len(levels) or factor.levels == levels:
-        return None
-    targets = positions(factor.levels, levels)
-    return targets if len(set(targets) - {-1}) == len(levels) else None
-
-
 def known_codes(factor: Factor, levels: Sequence[str]) -> Integers:
     """As `codes_among`, but a level that was never seen is an error."""
     if factor.levels == levels:

@@ -10,8 +10,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from ...numerics import routes
 from ...numerics.arrays import AnyArray, Integers, code_type, look_up
-from ...numerics.threads import BLOCK_ROWS, map_threads, split
+from ...numerics.threads import map_threads, split
 
 Factorized: TypeAlias = tuple[Integers, list[Any]]
 """Codes, and the value that each stands for. A missing value is the code -1, or the value None."""
@@ -33,7 +34,7 @@ def factorize_arrow(strings: Any) -> Factorized:
         codes = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
         return codes.to_numpy(), encoded.dictionary.to_pylist()
 
-    return _by_value(strings.to_pylist()) if len(strings) < _FEW else in_blocks(encode, len(strings))
+    return _by_value(strings.to_pylist()) if len(strings) < routes.HASHED_TEXT // 4 else in_blocks(encode, len(strings))
 
 
 def factorize_objects(objects: AnyArray) -> Factorized:
@@ -47,7 +48,7 @@ def factorize_objects(objects: AnyArray) -> Factorized:
         merged, distinct = _by_value(part[examples].tolist())
         return look_up(merged, codes), distinct
 
-    return _by_value(objects.tolist()) if len(objects) < 4 * _FEW else in_blocks(by_address, len(objects))
+    return _by_value(objects.tolist()) if len(objects) < routes.HASHED_TEXT else in_blocks(by_address, len(objects))
 
 
 def factorize_fixed(strings: AnyArray) -> Factorized:
@@ -62,7 +63,7 @@ def factorize_fixed(strings: AnyArray) -> Factorized:
             return _by_value(part.tolist())
         return codes, part[examples].tolist()
 
-    return _by_value(strings.tolist()) if len(strings) < 4 * _FEW else in_blocks(by_hash, len(strings))
+    return _by_value(strings.tolist()) if len(strings) < routes.HASHED_TEXT else in_blocks(by_hash, len(strings))
 
 
 def _by_key(keys: Integers) -> tuple[Integers, Integers]:
@@ -85,7 +86,7 @@ def _by_value(cells: list[Any]) -> Factorized:
 
 def in_blocks(factorize: Callable[[slice], Factorized], rows: int) -> Factorized:
     """Factorize blocks on threads, then give all their codes one numbering. Whatever is not text becomes 0."""
-    blocks = split(rows, BLOCK_ROWS)
+    blocks = split(rows, routes.BLOCK_ROWS)
     parts = map_threads(factorize, blocks, rows)
     if len(parts) == 1:
         return parts[0]

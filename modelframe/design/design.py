@@ -20,7 +20,6 @@ from ..frame.frame import ModelFrame, new_frame
 from ..frame.options import Selection
 from ..matrix.arrays import Arrays
 from ..matrix.dense import dense_matrix
-from ..matrix.numbering import as_numbered
 from .layout import Layout
 from .predictors import CodedFactor
 from .saving import from_json, layout_from_record, layout_record, to_json
@@ -204,9 +203,9 @@ class ModelMatrix:
 
 @refusing_overflow()
 def _built(layout: Layout, arrays: Arrays, gaps: list[tuple[Integers, range]], sparse: bool) -> Any:
-    plan, finite = as_numbered(layout.plan, arrays)
+    plan, finite = layout.plan, arrays
     if gaps:  # Any level will do where the entries are about to be NaN.
-        finite = replace(finite, stored_codes=[np.maximum(codes, 0) for codes in finite.stored_codes])
+        finite = replace(finite, codes=[np.maximum(codes, 0) for codes in finite.codes])
     if sparse:
         from ..matrix.sparse import sparse_matrix, with_gaps
 

@@ -14,7 +14,7 @@ from ...formula.terms import Term, Terms, Variable
 from ...grammar.deparse import deparse
 from ...grammar.tree import Call, Member, Name, Node, children, quoted_name
 from ...numerics.arrays import AnyArray, Integers, require_memory
-from ..data.levels import codes_among, known_codes, shuffle_of
+from ..data.levels import codes_among, known_codes
 from ..data.values import Factor, Numeric, RowError, Value, as_factor, as_numeric
 from ..expressions.learning import Learned
 from ..frame.frame import ModelFrame, Survey
@@ -122,19 +122,13 @@ class Layout:
         """The sample in the order that the plan reads it. New rows are checked against what was learned."""
         numbers: list[AnyArray] = []
         codes: list[Integers] = []
-        shuffles = {}
         for variable, predictor in self.predictors.items():
             value = frame.values[variable]
             try:
                 if isinstance(predictor, Covariate):
                     numbers += _matching_columns(value, predictor)
-                    continue
-                factor = as_factor(value)
-                if shuffle := shuffle_of(factor, predictor.levels):
-                    shuffles[len(codes)] = shuffle
-                    codes.append(factor.codes)
                 else:
-                    codes.append((known_codes if is_new else codes_among)(factor, predictor.levels))
+                    codes.append((known_codes if is_new else codes_among)(as_factor(value), predictor.levels))
             except DataError as error:
                 where = f", {frame.scope.pairing.row(error.position)}" if isinstance(error, RowError) else ""
                 raise DataError(f"{variable.label}{where}: {error}") from None
@@ -142,7 +136,7 @@ class Layout:
             [] if is_new or not self.expanded.response else self._responses(frame.values[self.expanded.response])
         )
         size, counts = frame.count, self.plan.level_counts
-        return Arrays(size, frame.kept, numbers, codes, shuffles, counts, responses, frame.weights, frame.offset)
+        return Arrays(size, frame.kept, numbers, codes, counts, responses, frame.weights, frame.offset)
 
     def _responses(self, value: Value) -> list[AnyArray]:
         if self.response_levels is None:

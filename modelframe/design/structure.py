@@ -13,6 +13,7 @@ import pandas as pd
 
 from ...errors import LimitError
 from ...formula.terms import Terms, Variable
+from ...numerics import routes
 from ..data.contrasts import Coding
 from ..expressions.monomials import monomials
 from ..matrix.plan import Plan, Strip, crossed, term_strips
@@ -22,8 +23,6 @@ from .predictors import CodedFactor, Covariate, Predictor
 MAX_COLUMNS = 10_000_000
 MAX_NUMERIC_COLUMNS = 100_000
 INTERCEPT = "(Intercept)"
-
-_WORTH_KEEPING = 512  # Columns. Wider structures take little of a fit's time, and much memory.
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +93,7 @@ class Structure:
 
 def structure_of(model: Terms, predictors: Mapping[Variable, Predictor]) -> Structure:
     """On small data, working this out takes longer than the fit; and a loop of fits asks for it again and again."""
-    if any(isinstance(one, CodedFactor) and len(one.levels) > _WORTH_KEEPING for one in predictors.values()):
+    if any(isinstance(one, CodedFactor) and len(one.levels) > routes.CACHED_COLUMNS for one in predictors.values()):
         return Structure(model, predictors)
     return _kept(model, tuple(predictors.values())) or Structure(model, predictors)
 
@@ -102,4 +101,4 @@ def structure_of(model: Terms, predictors: Mapping[Variable, Predictor]) -> Stru
 @lru_cache(maxsize=32)
 def _kept(model: Terms, predictors: tuple[Predictor, ...]) -> Structure | None:
     structure = Structure(model, dict(zip(model.predictors, predictors, strict=True)))
-    return structure if structure.width <= _WORTH_KEEPING else None
+    return structure if structure.width <= routes.CACHED_COLUMNS else None

@@ -15,8 +15,9 @@ import numpy as np
 from ...errors import DataError
 from ...formula.terms import Variable
 from ...grammar.tree import Name, walk
+from ...numerics import routes
 from ...numerics.arrays import Floats, Integers, Mask
-from ...numerics.threads import BLOCK_ROWS, STREAMED, map_threads, serial_blas
+from ...numerics.threads import STREAMED, map_threads, serial_blas
 from ..data.levels import LevelCensus
 from ..data.values import Factor, Logical, Numeric, Value, as_vector, is_calendar, is_suspect, kind_of
 from ..expressions.evaluate import Awaited, Evaluator, Phase
@@ -87,7 +88,7 @@ def evaluate_frame(evaluator: Evaluator, variables: Sequence[Variable], selectio
 
 
 def _copy_ahead(scope: Scope, variables: Sequence[Variable]) -> None:
-    if scope.copies and (scope.table.size or 0) > BLOCK_ROWS // 16:
+    if scope.copies and (scope.table.size or 0) > routes.COPY_AHEAD_ROWS:
         # The response comes first among the variables, but last in [X y].
         nodes = (node for variable in (*variables[1:], *variables[:1]) for node in walk(variable.node))
         scope.copy_ahead(node for node in nodes if isinstance(node, Name))
@@ -127,7 +128,7 @@ def _suspects(
     """Those that may have missing or infinite entries, each with its name for messages."""
     labelled = [(variable.label, value) for variable, value in values.items() if value not in complete]
     labelled += [(f"{name}=", value) for name, value in options.items()]
-    with serial_blas() if size > BLOCK_ROWS // 16 and labelled else nullcontext():
+    with serial_blas() if size > routes.COPY_AHEAD_ROWS and labelled else nullcontext():
         verdicts = map_threads(is_suspect, [value for _, value in labelled], STREAMED * size * len(labelled))
     return list(compress(labelled, verdicts))
 

@@ -6,15 +6,14 @@ Dropped rows are skipped block by block, so no variable is ever copied just to l
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from operator import itemgetter, methodcaller
 
 import numpy as np
 
 from ...numerics.arrays import AnyArray, Floats, Integers, code_type, side_by_side
-from ..data.values import recode
 from .plan import Strip
 
 
@@ -61,17 +60,11 @@ class Arrays:
     """The number of kept rows."""
     kept: Integers | None
     numbers: list[AnyArray]
-    stored_codes: list[Integers]
-    shuffles: Mapping[int, list[int]]
-    """For each factor whose stored codes are not the positions of its levels, the level that each stands for."""
+    codes: list[Integers]
     level_counts: tuple[int, ...]
     responses: list[AnyArray]
     weights: Floats | None
     offset: Floats | None
-
-    @cached_property
-    def codes(self) -> list[Integers]:
-        return [recode(codes, self.shuffles.get(at, [])) for at, codes in enumerate(self.stored_codes)]
 
     def block(self, rows: slice | Integers) -> Block:
         at = rows if self.kept is None else self.kept[rows]
@@ -83,7 +76,7 @@ class Arrays:
         return Block(
             len(range(self.size)[rows] if isinstance(rows, slice) else rows),
             numbers,
-            list(map(pick, self.codes if self.shuffles else self.stored_codes)),
+            list(map(pick, self.codes)),
             self.level_counts,
             responses,
             None if self.weights is None else pick(self.weights),
@@ -103,6 +96,10 @@ class Arrays:
     def __getstate__(self) -> dict[str, object]:
         """Without what is cached, which a pickle would hold as second copies."""
         return {one.name: getattr(self, one.name) for one in fields(self)}
+
+    def picked(self, rows: Integers) -> Arrays:
+        """Some of the kept rows."""
+        return replace(self, size=len(rows), kept=rows if self.kept is None else self.kept[rows])
 
     def kept_rows(self, column: AnyArray) -> AnyArray:
         return column if self.kept is None else column.take(self.kept, mode="wrap")

@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from ...numerics import routes
 from ...numerics.arrays import Floats, Integers
 from .arrays import Block
 from .plan import Plan, Strip
 
 _CELLS_IN_ALL = 4096
 _CELLS_IN_EACH = 256  # Lower, because each pair of groups needs a table of their cells crossed.
-_DENSE_TABLE = 2**16
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -71,7 +71,7 @@ def _bundle(plan: Plan, group: tuple[int, ...], strips: list[Strip]) -> Bundle:
     by_factor = dict(zip(group, levels, strict=True))
     grid = Block(count, [], [by_factor.get(factor, levels[0]) for factor in range(group[-1] + 1)], plan.level_counts)
     columns = np.concatenate([strip.columns for strip in strips])
-    if count * len(columns) <= _DENSE_TABLE:
+    if count * len(columns) <= routes.DENSE_TABLE:
         parts = [
             strip.coding.matrix[grid.cells(strip.factors)] if strip.coding else np.ones((count, 1)) for strip in strips
         ]

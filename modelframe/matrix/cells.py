@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from ...numerics import routes
 from ...numerics.arrays import SHORT_SUM, Floats, Integers, add_runs
 from ...numerics.threads import map_threads
 from .arrays import Arrays
 from .plan import Plan, Strip, as_index
-
-_LONG = 2**14
 
 
 class CellSums:
@@ -27,7 +26,7 @@ class CellSums:
 
     def __call__(self, values: Floats) -> Floats:
         values = np.ascontiguousarray(values)
-        return add_runs(self._short(values) if len(values) < _LONG else self._long(values))
+        return add_runs(self._short(values) if len(values) < routes.LONG_SUM else self._long(values))
 
     def _short(self, values: Floats) -> Floats:
         if self._table is None:

@@ -9,23 +9,21 @@ from itertools import groupby
 
 import numpy as np
 
-from ...numerics.arrays import Floats, Integers, aligned_columns, look_up
-from ...numerics.threads import BLOCK_ROWS, each_block, map_threads, split
+from ...numerics import routes
+from ...numerics.arrays import Floats, Integers, look_up
+from ...numerics.threads import each_block, map_threads, split
 from ..data.contrasts import Coding
 from .arrays import Arrays, Block
 from .plan import Plan, Strip, as_index
 
-_FEW_ENTRIES = 2**13  # Up to here the number of NumPy calls is the cost, not the number of entries.
-_MANY_DUMMIES = 12  # From here, setting the one nonzero of each row beats a pass for each column.
-
 
 def dense_matrix(plan: Plan, arrays: Arrays) -> Floats:
     out = np.zeros((arrays.size, plan.width), order="F")
-    if out.size <= 32 * _FEW_ENTRIES:
+    if out.size <= 32 * routes.FEW_ENTRIES:
         _write(plan.strips, arrays.block(slice(None)), out, 0)
     elif arrays.is_free_to_slice:
         # Threads do best on whole columns, which are whole pages. Rows are split only to keep temporaries small.
-        whole, pieces = arrays.block(slice(None)), split(arrays.size, 2 * BLOCK_ROWS)
+        whole, pieces = arrays.block(slice(None)), split(arrays.size, 2 * routes.BLOCK_ROWS)
         tasks = [(strip, rows) for strip in plan.strips for rows in (pieces if _is_computed(strip) else [None])]
 
         def write(task: tuple[Strip, slice | None]) -> None:
@@ -34,7 +32,7 @@ def dense_matrix(plan: Plan, arrays: Arrays) -> Floats:
 
         map_threads(write, tasks, out.size)
     else:
-        step = arrays.block_rows(2 * BLOCK_ROWS)
+        step = arrays.block_rows(2 * routes.BLOCK_ROWS)
         each_block(lambda rows: _write(plan.strips, arrays.block(rows), out, rows.start), arrays.size, plan.width, step)
     return out
 
@@ -45,11 +43,8 @@ def _is_computed(strip: Strip) -> bool:
 
 def dense_block(plan: Plan, block: Block, scale: Floats | None = None) -> Floats:
     """With `scale`, each row is multiplied by its entry."""
-    has_wide_strip = any(len(strip.columns) >= _MANY_DUMMIES for strip in plan.strips)
-    if has_wide_strip or block.size <= _FEW_ENTRIES // 8:
-        out = (np.zeros if has_wide_strip else np.empty)((block.size, plan.width), order="F")
-    else:
-        out = aligned_columns(block.size, plan.width)
+    has_wide_strip = any(len(strip.columns) >= routes.MANY_DUMMIES for strip in plan.strips)
+    out = (np.zeros if has_wide_strip else np.empty)((block.size, plan.width), order="F")
     _write(plan.strips, block, out, 0)
     return out if scale is None else np.multiply(out, scale[:, None], out=out)
 
@@ -97,7 +92,7 @@ def _shift(strip: Strip) -> int | None:
 
 def dense_rows(width: int) -> int:
     """Rows in a dense block that stays in cache, and is still tall enough for BLAS."""
-    return max(2048 if width > 2048 else 8192, min(BLOCK_ROWS, 2**19 // max(width, 1)))
+    return max(routes.DENSE_BLOCK_ROWS // (4 if width > 2048 else 1), min(routes.BLOCK_ROWS, 2**19 // max(width, 1)))
 
 
 def _write(strips: Sequence[Strip], block: Block, out: Floats, start: int) -> None:
@@ -110,7 +105,7 @@ def _write(strips: Sequence[Strip], block: Block, out: Floats, start: int) -> No
                 column[:] = 1.0 if product is None else product
             continue
         product, cells = block.product(strip), block.cells(strip.factors)
-        if max(block.size, coding.levels) * coding.width <= _FEW_ENTRIES:
+        if max(block.size, coding.levels) * coding.width <= routes.FEW_ENTRIES:
             entries = coding.matrix.T.take(cells, axis=1)
             if product is not None:
                 entries *= product
@@ -118,7 +113,7 @@ def _write(strips: Sequence[Strip], block: Block, out: Floats, start: int) -> No
             columns[as_index(strip.columns)] = entries
         elif not coding.is_indicator:
             _look_up(strip, coding, cells.astype(np.intp), product, columns)
-        elif coding.width < _MANY_DUMMIES:
+        elif coding.width < routes.MANY_DUMMIES:
             _compare(strip, coding, cells, product, columns)
         else:
             _scatter(strip, coding, cells.astype(np.intp), product, out, start)

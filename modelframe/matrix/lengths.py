@@ -7,8 +7,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ...numerics import routes
 from ...numerics.arrays import Floats, look_up
-from ...numerics.threads import BLOCK_ROWS, join_blocks
+from ...numerics.threads import join_blocks
 from .arrays import Arrays, Block
 from .bundles import bundles_of
 from .plan import Plan, Strip
@@ -18,9 +19,9 @@ _MOST_ENTRIES = 2**24
 
 
 def squared_lengths(plan: Plan, arrays: Arrays, vectors: Floats) -> Floats:
-    by_cell = _by_cell(plan, vectors) if arrays.size > BLOCK_ROWS // 8 else None
+    by_cell = _by_cell(plan, vectors) if arrays.size > routes.LENGTHS_BY_CELL else None
     if by_cell:
-        measure, step = by_cell, BLOCK_ROWS
+        measure, step = by_cell, routes.BLOCK_ROWS
     else:
         multiply, step = multiplier(plan, vectors, arrays.size)
 

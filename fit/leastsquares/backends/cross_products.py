@@ -16,19 +16,19 @@ import numpy as np
 from scipy.linalg import lapack
 
 from ....errors import ModelError
+from ....numerics import routes
 from ....numerics.arrays import Floats, Integers
 from ....numerics.linalg import amplification, as_run, back_solve, norms
 from ..problem import Problem, Triangle
 from .factorization import cholesky_into
 from .orthogonal import householder
 
-_FEW_ROWS = 1000  # Below this Householder is quicker, and its sums are too short to lose digits.
 _FAULTLESS = 3  # Squared, it costs less than one digit.
 _TRUSTED = 1e3  # Squared, it leaves ten digits in the covariance.
 
 
 def auto(problem: Problem) -> Floats | Triangle:
-    if problem.rows < max(_FEW_ROWS, 2 * problem.width) or (gram := _Gram.of(problem)) is None:
+    if problem.rows < max(routes.CROSS_PRODUCT_ROWS, 2 * problem.width) or (gram := _Gram.of(problem)) is None:
         return householder(problem)
     # Householder's own error grows with the width, so a wide problem may amplify more.
     limit = min(problem.width, 5 * math.sqrt(problem.width))

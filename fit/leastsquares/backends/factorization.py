@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.linalg import lapack
 
+from ....numerics import routes
 from ....numerics.arrays import Floats
 from ....numerics.linalg import back_solve
 
@@ -15,7 +16,7 @@ def cholesky_into(upper: Floats, gram: Floats, orthogonal: range) -> bool:
     """Write the factor of `gram` into the zeros of `upper`, if it has one. `gram` is diagonal on `orthogonal`."""
     size, first, last = len(gram), orthogonal.start, orthogonal.stop
     try:
-        if len(orthogonal) < max(2 * _BLOCK, 4 * first):
+        if len(orthogonal) < max(routes.DIAGONAL_BLOCK, 4 * first):
             upper[:size, :size] = _dense(gram)
             return True
         upper[:first, :first] = _dense(gram[:first, :first])

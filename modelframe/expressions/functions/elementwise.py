@@ -7,8 +7,9 @@ from functools import partial, reduce
 import numpy as np
 
 from ....errors import DataError, LimitError, listing
+from ....numerics import routes
 from ....numerics.arrays import AnyArray, Floats, require_memory
-from ....numerics.threads import BLOCK_ROWS, each_block
+from ....numerics.threads import each_block
 from ...data.disguises import read_number
 from ...data.labels import IntervalLabel
 from ...data.levels import LevelCensus, codes_among
@@ -30,7 +31,7 @@ def mapped(operation: Callable[..., AnyArray], *operands: Numeric) -> Numeric:
         arrays = [array[:, None] if array.ndim == 1 else array for array in arrays]
         return Numeric(operation(*arrays), names=matrices[0].names)
     rows = max(array.size for array in arrays)
-    if rows <= 2 * BLOCK_ROWS or not isinstance(operation, np.ufunc):
+    if rows <= 2 * routes.BLOCK_ROWS or not isinstance(operation, np.ufunc):
         return Numeric(np.asarray(operation(*arrays)))
     out = np.empty(rows)
     each_block(lambda block: operation(*(x[block] if x.ndim else x for x in arrays), out=out[block]), rows, 1)

@@ -1,10 +1,9 @@
 """Exact quantiles, as R's default type 7.
 
 Rows in partitions take two passes: a sketch brackets each order statistic, and then only the values
-inside the brackets are gathered. For rows that are in one place, a sample gives the brackets.
+inside the brackets are gathered.
 """
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
@@ -19,9 +18,6 @@ from .moments import observed
 from .signature import FiniteNumbers, Flag, VectorRows, Whole
 
 SKETCH_POINTS = 2**16
-
-_SAMPLE = 2**14
-_FEW_QUANTILES = 10  # Each takes a pass of its own.
 
 
 Gather: TypeAlias = Callable[[Callable[[AnyArray], Digest[dict[str, Any]]]], dict[str, Any]]
@@ -46,26 +42,6 @@ def _ranks(count: int, probabilities: Floats) -> Integers:
     """The order statistics below the quantiles, then those above."""
     index = (1 + (count - 1) * probabilities) - 1  # Rounded as R's index from 1 is.
     return np.concatenate([np.floor(index), np.ceil(index)]).astype(np.int64)
-
-
-def _order_statistics(values: Floats, ranks: Integers) -> Floats:
-    """`np.sort(values)[ranks]`. On some processors, that sort would take most of the time of a spline model."""
-    if (step := len(values) // _SAMPLE) >= 8 and len(ranks) <= 2 * _FEW_QUANTILES:
-        sample = np.concatenate([[-np.inf], np.sort(values[::step]), [np.inf]])
-        pairs = [_bracketed(values, pair, sample, step) for pair in ranks.reshape(2, -1).T]
-        if all(map(len, pairs)):
-            return np.transpose(pairs).ravel()
-    return np.sort(values)[ranks]
-
-
-def _bracketed(values: Floats, ranks: Integers, sample: Floats, step: int) -> Floats:
-    """Two neighbouring order statistics; or none, if they are five standard errors from where the sample has them."""
-    at = int(ranks[0]) // step + 1
-    margin = 5 * math.isqrt(at * (len(sample) - at) // len(sample)) + 20
-    low, high = sample.take([at - margin, at + margin], mode="clip")
-    is_below = values < low
-    inside, ranks = values[~is_below & (values <= high)], ranks - np.count_nonzero(is_below)
-    return np.partition(inside, ranks)[ranks] if 0 <= ranks[0] <= ranks[1] < len(inside) else inside[:0]
 
 
 def _interpolated(count: int, probabilities: Floats, statistics: Floats) -> dict[str, Any]:
@@ -112,7 +88,7 @@ class _Sketch:
             raise DataError("every value is missing, so there is nothing to learn from")
         if not self.slack:
             count = len(self.points)
-            statistics = _order_statistics(self.points, _ranks(count, self.probabilities))
+            statistics = np.sort(self.points)[_ranks(count, self.probabilities)]
             return _interpolated(count, self.probabilities, statistics)
         totals = np.cumsum(self._counts())
         ranks = _ranks(int(totals[-1]), self.probabilities)
