@@ -3,47 +3,65 @@
 from . import datasets
 from .errors import DataError, FormulaError, LimitError, MissingExtraError, ModelError, WilkinsonError, WilkinsonWarning
 from .fit.inference.anova import anova
+from .fit.inference.clusters import Cluster
 from .fit.inference.collinearity import vif
-from .fit.inference.covariance import confint, vcov
+from .fit.inference.covariance import CovarianceSpec, confint, vcov
 from .fit.inference.influence import cooks_distance, covratio, dfbetas, dffits, hatvalues, rstandard, rstudent
 from .fit.inference.likelihood import aic, bic, log_lik
 from .fit.inference.means import MarginalMeans, emmeans
-from .fit.inference.prediction import predict
+from .fit.inference.prediction import Interval, predict
 from .fit.inference.selection import add1, drop1
 from .fit.inference.stepwise import step
+from .fit.inference.submodels import TermScope
 from .fit.inference.summary import FStatistic, Summaries, Summary, summary
 from .fit.inference.wald import linear_hypothesis
 from .fit.leastsquares.problem import Backend, Problem
 from .fit.models.lm import LinearModel, lm
 from .fit.models.update import update
-from .fit.plots.curves import plot_fit
-from .fit.plots.diagnostics import plot
+from .fit.plots.canvas import GivenAxes
+from .fit.plots.curves import Bands, plot_fit
+from .fit.plots.diagnostics import Which, plot
 from .fit.report.estimates import EstimateTable
 from .fit.report.table import Table
+from .fit.result import Fit
 from .formula.formula import Formula
+from .modelframe.data.contrasts import ContrastSpec
 from .modelframe.design.build import model_frame, model_matrix
 from .modelframe.design.design import Design, ModelMatrix
 from .modelframe.expressions.functions.custom import Transform
+from .modelframe.frame.options import Contrasts, NaAction, RowOption
 
 __all__ = [
     "Backend",
+    "Bands",
+    "Cluster",
+    "ContrastSpec",
+    "Contrasts",
+    "CovarianceSpec",
     "DataError",
     "Design",
     "EstimateTable",
     "FStatistic",
+    "Fit",
     "Formula",
     "FormulaError",
+    "GivenAxes",
+    "Interval",
     "LimitError",
     "LinearModel",
     "MarginalMeans",
     "MissingExtraError",
     "ModelError",
     "ModelMatrix",
+    "NaAction",
     "Problem",
+    "RowOption",
     "Summaries",
     "Summary",
     "Table",
+    "TermScope",
     "Transform",
+    "Which",
     "WilkinsonError",
     "WilkinsonWarning",
     "add1",

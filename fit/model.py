@@ -1,215 +1,289 @@
-"""What a fit is: a design, a solution, and the rows if it still has them."""
+"""Model: all that inference, selection and plots may know of a fit.
+
+At its estimate every model is a weighted least-squares problem, W^1/2 X = QR, and this class offers what follows from
+that. What else a kind of model must say is abstract. Whatever needs the rows is written for one `Fitted` chunk.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from functools import cached_property
+from types import FrameType
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
-import pandas as pd
 
-from ..errors import ModelError, listing, warn
+from ..errors import ModelError
 from ..formula.formula import Formula, has_dot, terms_of
-from ..formula.terms import Terms, Variable
-from ..grammar.tree import Call
-from ..modelframe.design.design import Design
+from ..formula.terms import Term, Terms, Variable
 from ..modelframe.design.layout import Layout
-from ..modelframe.frame.options import Request, remembered
-from ..modelframe.matrix.lengths import squared_lengths
-from ..modelframe.matrix.product import map_product, multiplier
-from ..numerics.arrays import Floats
-from ..numerics.threads import join_blocks
-from .leastsquares.problem import Solver, response_block, with_responses
-from .leastsquares.refinement import exact_residuals
+from ..modelframe.expressions.learning import Learned
+from ..modelframe.frame.options import Options, remembered
+from ..numerics.arrays import Floats, Integers, Mask
+from .fitted import ByRows, Fitted
+from .leastsquares.backends.cross_products import auto
+from .leastsquares.problem import Solver
+from .leastsquares.reduction import Reduction
 from .leastsquares.solution import Solution
-from .rows import Chunk, Output, Rows
+from .leastsquares.source import Rescaled
+from .rows import Chunk, Output, Rows, RowsInMemory
+
+Result = TypeVar("Result")
+Merge = Callable[[Result, Result], Result]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Origin:
-    """The call and the data, for whatever must go back to them."""
+    """The call's options and its rows, for whatever must go back to them."""
 
-    request: Request
+    options: Options
     backend: Solver
     rows: Rows
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Estimate:
-    """What work on a part needs of a fit. It is small, and so can travel to a partition."""
+class Gain(NamedTuple):
+    """What some columns add to a model."""
 
-    layout: Layout
-    solution: Solution
-
-    def fitted(self, chunk: Chunk) -> Floats:
-        fitted = map_product(self.layout.plan, chunk.arrays, self.solution.coefficients)
-        if chunk.arrays.offset is not None:
-            fitted += chunk.arrays.kept_rows(chunk.arrays.offset)[:, None]
-        return fitted
-
-    def residuals(self, chunk: Chunk) -> Floats:
-        if "residuals" not in chunk.memo:
-            work, step = self.residuals_by_block(chunk)
-            shape = chunk.arrays.size, len(chunk.arrays.responses)
-            chunk.memo["residuals"] = join_blocks(work, shape, self.layout.width, step)
-        return chunk.memo["residuals"]
-
-    def residuals_by_block(self, chunk: Chunk) -> tuple[Callable[[slice], Floats], int]:
-        """A function from rows to their residuals, and the rows that suit it."""
-        solution, plan, arrays = self.solution, self.layout.plan, chunk.arrays
-        if "residuals" in chunk.memo:
-            return chunk.memo["residuals"].__getitem__, arrays.size
-        if not solution.df_residual and arrays.weights is None:
-            return np.zeros((arrays.size, len(arrays.responses))).__getitem__, arrays.size
-        if solution.corrections is not None:
-            return exact_residuals(plan, arrays, (solution.coefficients, solution.corrections))
-        vectors = np.concatenate([-solution.coefficients, np.eye(len(arrays.responses))])
-        multiply, step = multiplier(with_responses(plan, arrays), vectors, arrays.size)
-        return (lambda rows: multiply(response_block(arrays, rows))), step
-
-    def weighted_residuals(self, chunk: Chunk) -> Floats:
-        residuals, weights = self.residuals(chunk)[:, 0], chunk.weights
-        return residuals if weights is None else residuals * np.sqrt(weights)
-
-    def unit_variances(self, chunk: Chunk) -> Floats:
-        """x' inverse(X'X) x for each row."""
-        if "variances" not in chunk.memo:
-            chunk.memo["variances"] = squared_lengths(self.layout.plan, chunk.arrays, self.solution.whitener)
-        return chunk.memo["variances"]
-
-    def leverages(self, chunk: Chunk) -> Floats:
-        variances, weights = self.unit_variances(chunk), chunk.weights
-        with np.errstate(all="ignore"):
-            leverages = variances if weights is None else variances * weights
-        full = self.solution.full_leverage
-        return np.where(leverages > full, 1.0, leverages) if leverages.max(initial=0) > full else leverages
+    df: int
+    deviance: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
-    estimate: Estimate
+class Model(ABC):
     written: Formula
+    layout: Layout
+    learned: Learned
+    _solution: Solution
     omitted: int
     """How many rows were lost to missing values."""
     weighting: Variable | bool
     """The `weights=` option: its expression, or whether there was an array."""
-    origin: Origin | None
+    _origin: Origin | None
+    """None for a model that was loaded from JSON."""
 
-    @property
-    def layout(self) -> Layout:
-        return self.estimate.layout
-
-    @property
-    def solution(self) -> Solution:
-        return self.estimate.solution
+    # The call.
 
     @property
     def formula(self) -> Formula:
         """As in R, with the columns that `.` stood for in its place."""
         return self.formula_of(self.layout.expanded) if has_dot(self.written) else self.written
 
+    def formula_of(self, terms: Terms) -> Formula:
+        """These terms with this model's response, which may be one among several that the design has."""
+        return Formula(str(replace(terms, response=terms_of(self.written).response)))
+
+    @abstractmethod
+    def call(self) -> str:
+        """The call as R would show it."""
+
+    def _arguments(self) -> str:
+        options = {"weights": self.weighting, "offset": self.layout.offset}
+        if self._origin:
+            options["subset"] = remembered(self._origin.options.subset)
+        return "".join(f", {name} = {'<array>' if one is True else one.label}" for name, one in options.items() if one)
+
+    # The coefficients.
+
     @property
-    def design(self) -> Design:
-        """What builds the model's columns for any data."""
-        return Design(self.layout)
+    def coefficients(self) -> Floats:
+        """A column for each response, with zeros where aliased."""
+        return self._solution.coefficients
+
+    @property
+    def kept(self) -> Integers:
+        """The columns that are not aliased."""
+        return self._solution.kept
 
     @property
     def rank(self) -> int:
-        """The number of coefficients that are not aliased."""
-        return self.solution.rank
+        return self._solution.rank
 
     @property
     def nobs(self) -> int:
-        """The rows used, not counting those of weight zero."""
-        return self.solution.count
+        return self._solution.count
 
     @property
     def df_residual(self) -> int:
-        return self.solution.df_residual
+        return self._solution.df_residual
+
+    def with_aliased(self, values: Floats) -> Floats:
+        """One entry or row for each column, with NaN where it is aliased."""
+        shown = np.full(values.shape, np.nan)
+        shown[self.kept] = values[self.kept]
+        return shown
+
+    def can_estimate(self, rows: Floats) -> Mask:
+        """Whether each row's combination of the coefficients is the same whichever columns are aliased."""
+        return self._solution.can_estimate(rows)
+
+    # Their covariance, which is scale^2 whitener whitener'.
 
     @property
-    def sigma(self) -> Any:
-        """The residual standard error; a Series for several responses."""
-        sigmas = self.solution.sigmas
-        return float(sigmas[0]) if len(sigmas) == 1 else pd.Series(sigmas, pd.Index(self.layout.response_names))
+    def triangle(self) -> Floats:
+        """R: a row for each kept column, and a column for each column of X."""
+        return self._solution.upper
 
     @property
-    def coefficients(self) -> Any:
-        """A Series, with NaN where aliased; a DataFrame for several responses."""
-        values = self.solution.with_aliased(self.solution.coefficients)
-        return self.output.table(values, self.layout.column_index())
+    def whitener(self) -> Floats:
+        """The inverse of R, with rows of zeros for the aliased columns."""
+        return self._solution.whitener
 
     @property
-    def fitted_values(self) -> Any:
-        """On the data's index, with any offset included."""
-        return self.rows("fitted_values").tabulate(self.estimate.fitted, self.output)
+    def effects(self) -> Floats:
+        """R times the coefficients, which is Q' times the weighted response."""
+        return self._solution.effects
 
     @property
-    def residuals(self) -> Any:
-        """On the data's index, and not weighted."""
-        estimate = self.estimate
-        return self.rows("residuals").tabulate(lambda chunk: estimate.residuals(chunk).copy(), self.output)
+    def residual_norms(self) -> Floats:
+        """Of the Pearson residuals of each response."""
+        return self._solution.residual_norms
+
+    @property
+    def rounding(self) -> float:
+        """The share of X @ whitener that may be rounding error."""
+        return self._solution.rounding
+
+    @property
+    def full_leverage(self) -> float:
+        """A leverage above this is 1 but for rounding."""
+        return self._solution.full_leverage
+
+    @property
+    def scale(self) -> float:
+        """The root of the dispersion."""
+        return float(self._solution.sigmas[0])
+
+    @property
+    def df_reference(self) -> float:
+        """Of the t and F distributions that tests refer to; infinite where the dispersion is known."""
+        return self.df_residual
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the residuals are only rounding errors, and the dispersion with them."""
+        return self._solution.is_exact
+
+    # The likelihood, and that of smaller models.
+
+    @property
+    @abstractmethod
+    def deviance(self) -> float: ...
+
+    @abstractmethod
+    def log_lik(self) -> float: ...
+
+    @property
+    def parameters(self) -> int:
+        """How many the likelihood was maximised over."""
+        return self.rank + 1
+
+    @abstractmethod
+    def criterion(self, deviances: Floats) -> Floats:
+        """Minus twice the log-likelihood of models on the same rows with these deviances, as in R's extractAIC."""
+
+    @abstractmethod
+    def on_columns(self, columns: Sequence[int]) -> tuple[int, float]:
+        """The rank of some of the columns, and how much more deviance they leave than all do."""
+
+    def added(self, first: Sequence[int], then: Sequence[int]) -> Gain:
+        """What the columns `then` add to the columns `first`."""
+        both, smaller = [*first, *then], self.on_columns(first)
+        larger = (self.rank, 0.0) if len(both) == self.layout.width else self.on_columns(both)
+        return Gain(larger[0] - smaller[0], max(smaller[1] - larger[1], 0.0) if larger[0] > smaller[0] else 0.0)
+
+    @abstractmethod
+    def sequential(self) -> list[Gain]:
+        """What each term adds to those before it."""
+
+    @abstractmethod
+    def under_sum_to_zero(self) -> Model:
+        """The same model under sum-to-zero contrasts, for its `on_columns`."""
+
+    # Other models of the same data.
+
+    @abstractmethod
+    def refit(self, terms: Iterable[Term]) -> Self:
+        """Some of the terms, on the same rows."""
+
+    @abstractmethod
+    def update(self, formula: Formula, caller: FrameType, changes: Mapping[str, Any]) -> Self:
+        """Any formula, with some arguments of the call changed. Rows with missing values are dropped anew."""
 
     def by_response(self) -> dict[str, Self]:
-        """For `cbind(y1, y2) ~ ...`, the model of each response."""
-        names, model, models = self.layout.response_names, self.layout.expanded, {}
-        if len(names) == 1:
-            return {names[0]: self}
-        node = model.response.node if model.response else None
-        own = node.arguments if isinstance(node, Call) and node.function == "cbind" else ()
-        for number, name in enumerate(names):
-            layout = replace(self.layout, response_names=(name,), response_column=number)
-            origin = self.origin and replace(self.origin, rows=self.origin.rows.reading(layout))
-            response = Variable.of(own[number].value) if len(own) == len(names) else model.response
-            # A formula cannot say that a response is also a term, as cbind(x, y) ~ x can.
-            formula = Formula(str(model if response in model.predictors else replace(model, response=response)))
-            estimate = Estimate(layout, self.solution.of_response(number))
-            models[name] = replace(self, estimate=estimate, written=formula, origin=origin)
-        return models
+        return {self.layout.response_names[0]: self}
 
-    def formula_of(self, model: Terms) -> Formula:
-        """These terms with this fit's response, which may be one among several that the design has."""
-        return Formula(str(replace(model, response=terms_of(self.written).response)))
+    @abstractmethod
+    def spans(self, smaller: Model) -> bool:
+        """Whether it can reproduce every linear predictor of a model on the same rows."""
+
+    # The rows.
+
+    def on(self, chunk: Chunk) -> Fitted:
+        """For any rows, new ones too."""
+        return Fitted(self.layout.plan, self._solution, chunk)
+
+    @property
+    def has_rows(self) -> bool:
+        return self._origin is not None
+
+    def origin(self, purpose: str) -> Origin:
+        if self._origin is None:
+            raise ModelError(f"{purpose} needs the training rows, which a model loaded from JSON does not have")
+        return self._origin
+
+    def rows(self, purpose: str) -> Rows:
+        return self.origin(purpose).rows
+
+    def without_rows(self) -> Self:
+        """Small enough to be sent to a worker."""
+        return replace(self, _origin=None)
+
+    @cached_property
+    def in_memory(self) -> Fitted | None:
+        """All the training rows, if they are at hand. It keeps the residuals and leverages that are asked of it."""
+        rows = self._origin and self._origin.rows
+        return self.on(rows.chunk) if isinstance(rows, RowsInMemory) else None
+
+    def require_in_memory(self, purpose: str, advice: str) -> Fitted:
+        self.origin(purpose)
+        if self.in_memory is None:
+            raise ModelError(f"{purpose} needs all the rows, and those of Dask data may not fit in memory; {advice}")
+        return self.in_memory
+
+    def _on_training(self) -> Callable[[Chunk], Fitted]:
+        if (fitted := self.in_memory) is None:
+            return self.without_rows().on
+        return lambda _: fitted
+
+    def reduce(
+        self, purpose: str, work: Callable[[Fitted], Result], merge: Merge[Result], also: Sequence[Variable] = ()
+    ) -> Result:
+        """One pass over the training rows. `also` are further variables that `work` reads from its chunk."""
+        on = self._on_training()
+        return self.rows(purpose).also_reading(also).reduce(lambda chunk: work(on(chunk)), merge)
+
+    def tabulate(
+        self, purpose: str, work: Callable[[Fitted], Floats], output: Output, also: Sequence[Variable] = ()
+    ) -> Any:
+        """Values for each training row: a pandas object, or a lazy Dask one."""
+        on = self._on_training()
+        return self.rows(purpose).also_reading(also).tabulate(lambda chunk: work(on(chunk)), output)
 
     @property
     def output(self) -> Output:
+        """For a value of each response."""
         names = self.layout.response_names
         return Output(names if len(names) > 1 else None)
 
-    def source(self, purpose: str) -> Origin:
-        if self.origin is None:
-            raise ModelError(f"{purpose} needs the training rows, which a model loaded from JSON does not have")
-        return self.origin
+    def rescaled_products(self, purpose: str, scales: Callable[[Fitted], ByRows]) -> Floats:
+        """The inner products of the columns of X @ whitener, with each row times its scale."""
+        has_intercept = self.layout.intercept
 
-    def rows(self, purpose: str) -> Rows:
-        return self.source(purpose).rows
+        def reduce(fitted: Fitted) -> Reduction:
+            return Reduction.of(Rescaled(fitted.plan, fitted.arrays, has_intercept, scales(fitted)), auto)
 
-    def call(self) -> str:
-        """The call as R would show it."""
-        options = {"weights": self.weighting, "offset": self.layout.offset}
-        if self.origin:
-            options["subset"] = remembered(self.origin.request.selection.subset)
-        shown = (
-            f", {name} = {'<array>' if given is True else given.label}" for name, given in options.items() if given
-        )
-        return f"lm(formula = {self.written}{''.join(shown)})"
-
-
-def require_fit(fit: object, purpose: str) -> Fit:
-    if not isinstance(fit, Fit):
-        raise ModelError(f"{purpose} needs a model from lm, not a {type(fit).__name__}")
-    return fit
-
-
-def warn_if_exact(fit: Fit) -> None:
-    if fit.df_residual and fit.solution.is_exact:
-        warn("the fit is perfect but for rounding, so its standard errors and tests mean nothing")
-
-
-def single(fit: object, purpose: str) -> Fit:
-    """The fit, if it has one response."""
-    found = require_fit(fit, purpose)
-    if len(names := found.layout.response_names) > 1:
-        raise ModelError(f"{purpose} needs one response, not {listing(names)}; take one from fit.by_response()")
-    return found
+        reduction = self.reduce(purpose, reduce, Reduction.merge)
+        root = reduction.uncentred(reduction.small)[:, : reduction.predictors] @ self.whitener
+        return np.asarray(root.T @ root)

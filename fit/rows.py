@@ -1,30 +1,27 @@
-"""The rows behind a fit. Whatever reads them is written for one part, and merged over all."""
+"""The rows behind a fit. Whatever reads them is written for one chunk, and merged over all."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from types import FrameType
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from ..errors import DataError, ModelError
 from ..formula.terms import Variable
-from ..grammar.tree import Node, quoted_name, walk
-from ..modelframe.data.tables import is_dask
+from ..grammar.tree import quoted_name, walk
 from ..modelframe.data.values import Value, as_vector
 from ..modelframe.design.layout import Layout
+from ..modelframe.design.reading import arrays_of
 from ..modelframe.expressions.evaluate import Evaluator, Phase
-from ..modelframe.expressions.scope import Scope, checked_env
+from ..modelframe.expressions.scope import Scope
 from ..modelframe.frame.frame import ModelFrame, evaluate_option
 from ..modelframe.frame.options import expression_for_dask
 from ..modelframe.matrix.arrays import Arrays
 from ..numerics.arrays import Floats
-
-if TYPE_CHECKING:
-    from .models.partitioned import RowsInPartitions
 
 Result = TypeVar("Result")
 Kind = TypeVar("Kind", bound="Rows")
@@ -56,14 +53,13 @@ class Chunk:
     pads: bool
     """Whether rows with missing values keep their place in results."""
     is_partition: bool = False
-    fitted: tuple[Variable, ...] = ()
+    copied: tuple[Variable, ...] = ()
     """The variables and options whose columns the fit has copied."""
-    memo: dict[str, Floats] = field(default_factory=dict)
-    """Residuals and leverages, which most diagnostics start from."""
 
-    @property
-    def copied(self) -> list[Node]:
-        return [quoted_name(node) or node for variable in self.fitted for node in walk(variable.node)]
+    def scope(self, caller: FrameType | None = None, env: Mapping[str, Any] | None = None) -> Scope:
+        """For reading further columns beside these rows."""
+        nodes = [quoted_name(node) or node for variable in self.copied for node in walk(variable.node)]
+        return self.frame.scope.again(nodes, caller, env)
 
     @property
     def weights(self) -> Floats | None:
@@ -71,9 +67,7 @@ class Chunk:
 
     def column(self, option: Variable | Any, name: str) -> Value:
         """An option that is given after the fit, for all the rows of the data."""
-        evaluator = Evaluator(
-            self.frame.scope.again(self.copied), Phase.PARTITION if self.is_partition else Phase.WHOLE
-        )
+        evaluator = Evaluator(self.scope(), Phase.PARTITION if self.is_partition else Phase.WHOLE)
         try:
             value = evaluate_option(evaluator, expression_for_dask(option, name) if self.is_partition else option, name)
         except DataError as error:
@@ -106,19 +100,15 @@ class Chunk:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class DaskSource:
+class DaskData:
     frame: Any
     env: Mapping[str, Any]
-    earlier: RowsInPartitions | None = None
+    earlier: Rows | None = None
     """For a refit, the rows of the old fit."""
 
 
-Source: TypeAlias = Scope | DaskSource
+Data: TypeAlias = Scope | DaskData
 """Where a model's names are looked up."""
-
-
-def source_of(data: Any, env: Mapping[str, Any] | None, caller: FrameType) -> Source:
-    return DaskSource(data, checked_env(env)) if is_dask(data) else Scope.of(data, env, caller, copies=True)
 
 
 class Rows(Protocol):
@@ -146,7 +136,7 @@ class Rows(Protocol):
     def also_reading(self, variables: Sequence[Variable]) -> Rows:
         """The same rows, with the columns of these variables at hand for `Chunk.column`."""
 
-    def source(self, caller: FrameType, env: Mapping[str, Any]) -> Source:
+    def data(self, caller: FrameType, env: Mapping[str, Any]) -> Data:
         """The same data for another model, with `env` added to the old one."""
 
 
@@ -178,11 +168,11 @@ class RowsInMemory:
 
     def reading(self, layout: Layout) -> Rows:
         frame, dropped = self.chunk.frame, self.chunk.frame.values.keys() - set(layout.expanded.variables)
-        fitted = tuple(variable for variable in self.chunk.fitted if variable not in dropped)
-        return RowsInMemory(Chunk(frame, layout.arrays(frame), self.chunk.pads, fitted=fitted))
+        copied = tuple(variable for variable in self.chunk.copied if variable not in dropped)
+        return RowsInMemory(Chunk(frame, arrays_of(layout, frame), self.chunk.pads, copied=copied))
 
     def also_reading(self, variables: Sequence[Variable]) -> Rows:
         return self
 
-    def source(self, caller: FrameType, env: Mapping[str, Any]) -> Source:
-        return self.chunk.frame.scope.again(self.chunk.copied, caller, env)
+    def data(self, caller: FrameType, env: Mapping[str, Any]) -> Data:
+        return self.chunk.scope(caller, env)

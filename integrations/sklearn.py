@@ -23,11 +23,11 @@ from ..formula.formula import Formula, terms_of
 from ..grammar.tree import Name
 from ..modelframe.data.tables import DataTable, as_table, is_dask, is_table
 from ..modelframe.data.values import as_numeric
-from ..modelframe.design.build import compile_request
+from ..modelframe.design.build import compile_design
 from ..modelframe.design.design import Design
 from ..modelframe.expressions.scope import Scope
 from ..modelframe.frame.frame import new_frame
-from ..modelframe.frame.options import Contrasts, Options, Request, Selection
+from ..modelframe.frame.options import Contrasts, Options, terms_in
 from ..numerics.arrays import AnyArray, Floats
 
 try:
@@ -142,11 +142,12 @@ class FormulaTransformer(TransformerMixin, _FormulaEstimator):  # type: ignore[m
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn `design_`, without building the matrix."""
         scope = Scope.of(self._learn_columns(X), self.env)
-        request = Request.of(Formula(self.formula), scope, Options(contrasts=self.contrasts, na_action="pass"))
-        if offsets := [offset.label for offset in request.terms.offsets]:
+        terms = terms_in(Formula(self.formula), scope)
+        if offsets := [offset.label for offset in terms.offsets]:
             raise FormulaError(f"a transformer has nowhere to put {listing(offsets)}; use FormulaRegressor")
-        layout, _ = compile_request(replace(request, terms=replace(request.terms, response=None)), scope)
-        self.design_ = Design(layout)
+        options = Options.given(None, None, None, self.contrasts, "pass")
+        layout, learned, _ = compile_design(replace(terms, response=None), options, scope)
+        self.design_ = Design(layout, learned)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -227,10 +228,10 @@ class FormulaRegressor(RegressorMixin, _FormulaEstimator):  # type: ignore[misc]
             raise DataError(f"these rows cannot be scored: {error}") from None
 
     def _response(self, X: Any) -> Floats:
-        table, layout = self._table(X), self.model_.layout
+        table, layout = self._table(X), self.model_.design._layout
         if Formula(self.formula).response is None or (response := layout.response) is None:
             raise FormulaError("score needs y, since the formula names no response")
-        frame = new_frame(layout.learned, table, [response], Selection(na_action="pass"))
+        frame = new_frame(self.model_.design._learned, table, [response], (), Options(na_action="pass"))
         return as_numeric(frame.values[response]).floats
 
     def _with_target(self, formula: Formula, table: DataTable, y: Any) -> tuple[Formula, DataTable]:

@@ -159,5 +159,5 @@ def _judge_fit(fit: LinearModel, trial: _Trial) -> None:
     require(fit.rank == directions.shape[1], f"the fit has rank {fit.rank}, not {directions.shape[1]}")
     fitted = roots * fit.fitted_values.to_numpy()[: len(y)] / trial.unit
     require(np.linalg.norm(fitted - projection) <= slack, "the fitted values are not the projection of the response")
-    got, expected = math.sqrt(fit.solution.rss / trial.copies) / trial.unit, np.linalg.norm(y - projection)
+    got, expected = math.sqrt(fit._model.deviance / trial.copies) / trial.unit, np.linalg.norm(y - projection)
     require(abs(got - expected) <= slack, f"the residual sum of squares is {got**2:.12g}, not {expected**2:.12g}")

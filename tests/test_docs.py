@@ -57,7 +57,9 @@ def test_a_docstring_prints_what_it_shows(name, tmp_path, monkeypatch):
 
 
 def test_every_public_name_has_an_example():
-    public = {name: value for name in wk.__all__ if not inspect.ismodule(value := getattr(wk, name))}
+    public = {
+        name: value for name in wk.__all__ if inspect.isfunction(value := getattr(wk, name)) or inspect.isclass(value)
+    }
     public |= {name: getattr(testing, name) for name in testing.__all__}
     public |= {one.__name__: one for one in (wk.datasets.load, FormulaRegressor, FormulaTransformer)}
     assert [

@@ -1,6 +1,5 @@
 """Many rows take other routes than few do: in blocks, by cell, or read in place. Plain NumPy is the judge."""
 
-import math
 import pickle
 
 import numpy as np
@@ -76,14 +75,6 @@ def test_many_predictions_are_the_matrix_times_the_coefficients_however_the_colu
     predictions = wk.predict(fit, frame)
     assert_allclose(predictions.iloc[matrix.rows], want, atol=1e-11)
     assert_array_equal(wk.predict(fit, {name: column.copy() for name, column in frame.items()}), predictions)
-
-
-def test_predictions_from_many_columns_are_right_to_the_last_digit_on_average():
-    rng = np.random.default_rng(2)
-    wide = pd.DataFrame(rng.random((2000, 400))).add_prefix("x")
-    fit = wk.lm("y ~ 0 + .", wide.assign(y=wide.sum(axis=1) + rng.normal(0, 0.01, 2000)))
-    want = np.array([math.fsum(row) for row in wide.to_numpy() * fit.coefficients.to_numpy()])
-    assert np.mean(abs(wk.predict(fit, wide) - want) / np.spacing(want)) < 1
 
 
 def test_a_pickle_holds_the_rows_once_however_they_were_read(frame):

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ...errors import DataError, FormulaError
 from ...formula.formula import Formula
@@ -18,6 +19,9 @@ from ...grammar.tree import Chain, Group, Node, Number, Unary
 from ...modelframe.data.groups import Groups
 from ...modelframe.data.tables import as_table, is_table
 from ..rows import Chunk
+
+Cluster: TypeAlias = "str | Formula | ArrayLike | Sequence[str | ArrayLike] | pd.DataFrame | None"
+"""A term such as "firm" or "firm:year", or an array with an entry for each row; or a sum or a list of them."""
 
 MAX_WAYS = 8
 _NOT_TERMS = frozenset({"-", "*", "/", "%in%", "|", "+", ":", "^"})

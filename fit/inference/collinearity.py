@@ -7,8 +7,9 @@ import numpy as np
 from ...errors import ModelError, require_choice, warn
 from ...numerics.arrays import Floats
 from ...numerics.linalg import invert, triangle
-from ..model import Fit, require_fit
-from ..report.table import PlainTable, Table
+from ..model import Model
+from ..report.table import Column, Kind, Table
+from ..result import Fit, model_of
 
 
 def vif(fit: Fit, type: str = "terms") -> Table:
@@ -22,17 +23,18 @@ def vif(fit: Fit, type: str = "terms") -> Table:
     sex 1.013904  1        1.006928
     """
     require_choice("type", type, ("terms", "predictor"))
-    layout = require_fit(fit, "vif").layout
+    model = model_of(fit, "vif")
+    layout, learned = model.layout, model.learned
     if len(layout.spans) < 2:
         raise ModelError("vif needs at least two terms")
-    if fit.rank < layout.width:
+    if model.rank < layout.width:
         raise ModelError("vif is undefined with aliased coefficients: their inflation is infinite")
     if not layout.intercept:
         warn("without an intercept, vif measures collinearity about zero and may not be sensible")
     if type == "terms":
-        return _table(fit, dict(zip(layout.labels, map(list, layout.spans), strict=True)), [], {})
-    reads = [layout.required_columns(term) for term in layout.terms]
-    names = layout.required_columns(layout.expanded.predictors)
+        return _table(model, dict(zip(layout.labels, map(list, layout.spans), strict=True)), [], {})
+    reads = [learned.required_columns(term) for term in layout.terms]
+    names = learned.required_columns(layout.expanded.predictors)
     related = {name: [other for other in names if any({name, other} <= set(term) for term in reads)] for name in names}
     groups = {
         name: [
@@ -46,19 +48,20 @@ def vif(fit: Fit, type: str = "terms") -> Table:
             ", ".join(other for other in names if other not in kin) or "--" for kin in related.values()
         ],
     }
-    return _table(fit, groups, ["GVIFs computed for predictors"], notes)
+    return _table(model, groups, ["GVIFs computed for predictors"], notes)
 
 
-def _table(fit: Fit, groups: dict[str, list[int]], heading: list[str], notes: dict[str, list[str]]) -> Table:
+def _table(model: Model, groups: dict[str, list[int]], heading: list[str], notes: dict[str, list[str]]) -> Table:
     """A group's GVIF is the determinant of its block of X'X, centred, times that of its block of the inverse."""
-    first = int(fit.layout.intercept)
-    centred = fit.solution.upper[first:, first:]
+    first = int(model.layout.intercept)
+    centred = model.triangle[first:, first:]
     inverse = invert(centred).T
     blocks = [np.array(columns) - first for columns in groups.values()]
     logs = np.array([_log_determinant(centred[:, block]) + _log_determinant(inverse[:, block]) for block in blocks])
     df = np.array(list(map(len, blocks)), dtype=np.float64)
     columns = {"GVIF": np.exp(logs), "Df": df, "GVIF^(1/(2*Df))": np.exp(logs / (2 * df))}
-    return PlainTable(heading, list(groups), columns, notes)
+    typed = {name: Column.of(Kind.NUMBER, values) for name, values in columns.items()}
+    return Table(heading, list(groups), typed | {name: Column.of(Kind.TEXT, texts) for name, texts in notes.items()})
 
 
 def _log_determinant(columns: Floats) -> float:

@@ -8,15 +8,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ...errors import ModelError, require_choice, warn
 from ...modelframe.data.tables import as_table, is_table
-from ...modelframe.frame.options import RowOption
 from ...numerics.arrays import Floats
 from ...numerics.linalg import EPSILON, norms
-from ..model import Fit, single
-from ..rows import RowsInMemory
-from .clusters import read_ways
+from ..model import Model
+from ..result import Fit, single
+from .clusters import Cluster, read_ways
 from .distributions import t_critical
 from .sandwich import LEVERAGE_POWERS, clustered_meat, meat, residual_unit
 
@@ -28,7 +28,7 @@ VANISHED = (
     "clusters that bear on it exactly, as a dummy for each cluster does"
 )
 
-CovarianceSpec: TypeAlias = Any
+CovarianceSpec: TypeAlias = "str | ArrayLike | pd.DataFrame | None"
 """None for the classical covariance; a type such as "HC3"; or a matrix, such as `vcov` returns."""
 
 
@@ -37,7 +37,7 @@ class Covariance:
     """As `unit**2 * bread @ meat @ bread.T`. Standard errors are found without squaring, which could overflow."""
 
     bread: Floats
-    df: int
+    df: float
     """Of the tests and intervals that use it."""
     meat: Floats | None = None
     """None for the identity."""
@@ -50,37 +50,35 @@ class Covariance:
     """Whether `meat` is the user's matrix, which is not in a basis where it is well conditioned."""
 
     @classmethod
-    def of(cls, fit: Fit, spec: CovarianceSpec = None, cluster: RowOption = None) -> Covariance:
-        solution = fit.solution
+    def of(cls, model: Model, spec: CovarianceSpec = None, cluster: Cluster = None) -> Covariance:
         if not (spec is None or isinstance(spec, str)):
             if cluster is not None:
                 raise ModelError("with cluster=, the covariance must be a type such as 'HC1', and not a matrix")
-            return cls._given(fit, spec)
+            return cls._given(model, spec)
         require_choice("the type of covariance", "const" if spec is None else spec, ("const", *LEVERAGE_POWERS))
         if cluster is not None:
-            return cls._clustered(fit, "HC1" if spec in (None, "const") else spec, cluster)
+            return cls._clustered(model, "HC1" if spec in (None, "const") else spec, cluster)
         if spec in LEVERAGE_POWERS:
-            return cls._robust(fit, meat(fit, spec), fit.df_residual, f"Covariance: robust ({spec})")
-        return cls(solution.whitener, fit.df_residual, unit=float(solution.sigmas[0]))
+            return cls._robust(model, meat(model, spec), model.df_reference, f"Covariance: robust ({spec})")
+        return cls(model.whitener, model.df_reference, unit=model.scale)
 
     @classmethod
-    def _robust(cls, fit: Fit, meat: Floats, df: int, note: str) -> Covariance:
-        solution, unit = fit.solution, residual_unit(fit)
+    def _robust(cls, model: Model, meat: Floats, df: float, note: str) -> Covariance:
+        unit = residual_unit(model)
         # Residuals carry the rounding of the fitted values. In this unit, a usual variance is 1 / n.
-        rounding = 16 * EPSILON * norms(solution.effects)[0] / unit + solution.rounding
-        return cls(solution.whitener, df, meat, unit, note, min(rounding, 1e-4 / math.sqrt(fit.nobs)) ** 2)
+        rounding = 16 * EPSILON * norms(model.effects)[0] / unit + model.rounding
+        return cls(model.whitener, df, meat, unit, note, min(rounding, 1e-4 / math.sqrt(model.nobs)) ** 2)
 
     @classmethod
-    def _clustered(cls, fit: Fit, kind: str, cluster: RowOption) -> Covariance:
-        rows = fit.rows("a clustered covariance")
-        ways = read_ways(cluster, rows.chunk.frame.size if isinstance(rows, RowsInMemory) else None)
-        meat, counts = clustered_meat(fit, kind, ways)
-        df = min(counts) - 1 if fit.df_residual else 0
+    def _clustered(cls, model: Model, kind: str, cluster: Cluster) -> Covariance:
+        ways = read_ways(cluster, model.in_memory.chunk.frame.size if model.in_memory else None)
+        meat, counts = clustered_meat(model, kind, ways)
+        df = min(counts) - 1 if model.df_residual else 0
         named = " and ".join(
             f"{count:,} clusters" + f" of {way.label}" * bool(way.label)
             for way, count in zip(ways, counts, strict=True)
         )
-        found = cls._robust(fit, meat, df, f"Covariance: clustered ({kind}) in {named}; tests on {df:,} DF")
+        found = cls._robust(model, meat, df, f"Covariance: clustered ({kind}) in {named}; tests on {df:,} DF")
         return found._semidefinite() if len(ways) > 1 and df else found
 
     def _semidefinite(self) -> Covariance:
@@ -95,10 +93,10 @@ class Covariance:
         return replace(self, meat=root @ root.T)
 
     @classmethod
-    def _given(cls, fit: Fit, matrix: Any) -> Covariance:
-        kept, columns = fit.solution.kept, fit.layout.columns
+    def _given(cls, model: Model, matrix: Any) -> Covariance:
+        kept, columns = model.kept, model.layout.columns
         origin = matrix.attrs.get(_ORIGIN) if isinstance(matrix, pd.DataFrame) else None
-        df, note = origin or (fit.df_residual, "Covariance: the matrix that was supplied")
+        df, note = origin or (model.df_reference, "Covariance: the matrix that was supplied")
         try:
             if is_table(matrix) and not isinstance(matrix, pd.DataFrame):  # Its rows are in the order of its columns.
                 table = as_table(matrix)
@@ -163,7 +161,7 @@ class Covariance:
         return float(((standard / scales @ vectors) ** 2 / values).sum()) if values[0] > _CANCELLED else np.nan
 
 
-def vcov(fit: Fit, type: str = "const", cluster: RowOption = None) -> pd.DataFrame:
+def vcov(fit: Fit, type: str = "const", cluster: Cluster = None) -> pd.DataFrame:
     """The covariance matrix of the coefficients, with NaN where they are aliased.
 
     `type` is "const", or "HC0" to "HC3" as in R's sandwich package. `cluster` is a term such as "firm" or
@@ -175,17 +173,17 @@ def vcov(fit: Fit, type: str = "const", cluster: RowOption = None) -> pd.DataFra
     (Intercept)     1271007.4 -32627.5
     age             -32627.5    838.7
     """
-    solution = single(fit, "vcov").solution
-    names = fit.layout.column_index()
-    fit.layout.require_memory(3 * len(names) ** 2, "the covariance matrix", "summary gives its diagonal")
-    covariance = Covariance.of(fit, type, cluster)
-    table = pd.DataFrame(solution.with_aliased(solution.with_aliased(covariance.matrix()).T), names, names, copy=False)
+    model = single(fit, "vcov")
+    names = model.layout.column_index()
+    model.layout.require_memory(3 * len(names) ** 2, "the covariance matrix", "summary gives its diagonal")
+    covariance = Covariance.of(model, type, cluster)
+    table = pd.DataFrame(model.with_aliased(model.with_aliased(covariance.matrix()).T), names, names, copy=False)
     if cluster is not None:
         table.attrs[_ORIGIN] = covariance.df, covariance.note
     return table
 
 
-def confint(fit: Fit, level: float = 0.95, vcov: CovarianceSpec = None, cluster: RowOption = None) -> pd.DataFrame:
+def confint(fit: Fit, level: float = 0.95, vcov: CovarianceSpec = None, cluster: Cluster = None) -> pd.DataFrame:
     """Confidence intervals for the coefficients.
 
     `vcov` is a type such as "HC3", or a matrix; `cluster` is as in `vcov`.
@@ -196,9 +194,9 @@ def confint(fit: Fit, level: float = 0.95, vcov: CovarianceSpec = None, cluster:
     age            78.3   163.4
     sexM           11.6   314.5
     """
-    solution = single(fit, "confint").solution
-    covariance = Covariance.of(fit, vcov, cluster)
+    model = single(fit, "confint")
+    covariance = Covariance.of(model, vcov, cluster)
     margins = t_critical(level, covariance.df) * covariance.standard_errors()
-    bounds = solution.with_aliased(solution.coefficients + np.outer(margins, [-1, 1]))
+    bounds = model.with_aliased(model.coefficients + np.outer(margins, [-1, 1]))
     labels = [f"{100 * share:.10g} %" for share in ((1 - level) / 2, (1 + level) / 2)]
-    return pd.DataFrame(bounds, fit.layout.column_index(), pd.Index(labels), copy=False)
+    return pd.DataFrame(bounds, model.layout.column_index(), pd.Index(labels), copy=False)

@@ -16,13 +16,13 @@ from ...numerics.arrays import Floats
 _WIDEST = 24.0  # A range of more standard deviations has a chance below 1e-60.
 
 
-def t_tails(t: Floats, df: int) -> Floats:
+def t_tails(t: Floats, df: float) -> Floats:
     from scipy.special import stdtr
 
     return 2 * np.asarray(stdtr(df or math.nan, -abs(t)), dtype=np.float64)
 
 
-def t_critical(level: float, df: int) -> float:
+def t_critical(level: float, df: float) -> float:
     from scipy.special import stdtrit
 
     if not (isinstance(level, numbers.Real) and 0 < level < 1):
@@ -30,21 +30,25 @@ def t_critical(level: float, df: int) -> float:
     return -float(stdtrit(df, (1 - level) / 2)) if df else math.nan
 
 
-def f_tail(f: ArrayLike, df: ArrayLike, df_residual: int) -> Floats:
+def f_tail(f: ArrayLike, df: ArrayLike, df_residual: ArrayLike) -> Floats:
     from scipy.special import fdtrc
 
-    return np.asarray(fdtrc(np.asarray(df, np.float64), df_residual or math.nan, np.asarray(f, np.float64)))
+    return np.asarray(fdtrc(np.asarray(df, np.float64), _positive(df_residual), np.asarray(f, np.float64)))
 
 
-def f_test(squares: Floats, df: Floats, rss: float, df_residual: int) -> tuple[Floats, Floats]:
+def f_test(squares: Floats, df: Floats, rss: ArrayLike, df_residual: ArrayLike) -> tuple[Floats, Floats]:
     """F and its p-value; NaN where there is nothing to test, or nothing to test against."""
     with np.errstate(all="ignore"):
-        f = np.where(df != 0, squares / df, np.nan) / (rss / (df_residual or math.nan))
+        f = np.where(df != 0, squares / df, np.nan) / (np.asarray(rss) / _positive(df_residual))
     f = np.where(f < 0, np.nan, f)
     return f, f_tail(f, abs(df), df_residual)
 
 
-def studentized_range_tail(q: Floats, means: float, df: int) -> Floats:
+def _positive(df: ArrayLike) -> Floats:
+    return np.where(np.greater(df, 0), df, np.nan)
+
+
+def studentized_range_tail(q: Floats, means: float, df: float) -> Floats:
     """P(the range of `means` normals, over an estimate s of their deviation, exceeds q)."""
     if df < 2:
         return np.full(q.shape, np.nan)
@@ -69,7 +73,7 @@ def _log_range_tail(means: float) -> Callable[[Floats], Floats]:
     return CubicSpline(widths, np.log(-np.expm1(all_near) @ density * (z[1] - z[0])))
 
 
-def _variance_rule(df: int) -> tuple[Floats, Floats]:
+def _variance_rule(df: float) -> tuple[Floats, Floats]:
     """Values of s squared, and their probabilities: 16 Gauss points on each panel (Copenhaver and Holland, 1988).
 
     R follows this rule, so our p-values are R's. Below 5 df its unit panels are coarse, and both may

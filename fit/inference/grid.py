@@ -17,12 +17,12 @@ import pandas as pd
 from ...formula.terms import Variable
 from ...modelframe.data.levels import codes_among
 from ...modelframe.data.values import Value, as_factor, as_strings, as_vector, picked
-from ...modelframe.design.layout import Layout
+from ...modelframe.design.reading import arrays_of
 from ...modelframe.frame.frame import ModelFrame, new_frame
-from ...modelframe.frame.options import Selection
+from ...modelframe.frame.options import Options
 from ...modelframe.matrix.dense import dense_matrix
 from ...numerics.arrays import Floats, Integers
-from ..model import Fit
+from ..model import Model
 from ..rows import Chunk
 from .reference import data_keys, discrete_columns, kept_column
 
@@ -38,7 +38,7 @@ class Nest:
 
 @dataclass(frozen=True, slots=True)
 class ReferenceGrid:
-    layout: Layout
+    model: Model
     axes: Mapping[str, Value]
     nests: Mapping[str, Nest] = field(default_factory=dict)
 
@@ -54,7 +54,9 @@ class ReferenceGrid:
         """Every point on these axes, the first changing fastest, and its weight in an average."""
         shape = [self.axes[name].shape[0] for name in names]
         size = math.prod(shape)
-        self.layout.require_memory(4 * size * (len(self.axes) + self.layout.width), "the grid", "narrow it with at=")
+        self.model.layout.require_memory(
+            4 * size * (len(self.axes) + self.model.layout.width), "the grid", "narrow it with at="
+        )
         codes = dict(zip(names, np.unravel_index(np.arange(size), shape, order="F") if names else (), strict=True))
         weights = np.ones(size)
         for name in self.nests.keys() & codes.keys():
@@ -63,18 +65,18 @@ class ReferenceGrid:
 
     def averages(self, targets: Sequence[str]) -> tuple[Floats, Floats]:
         """For each point on the target axes, the mean row of X and the mean offset."""
-        layout, count = self.layout, math.prod(self.axes[name].shape[0] for name in targets)
+        layout, count = self.model.layout, math.prod(self.axes[name].shape[0] for name in targets)
         rows, offsets = np.ones((count, layout.width)), np.zeros(count)
         sharing = defaultdict(list)
         for term, span in zip(layout.terms, layout.spans, strict=True):
-            sharing[frozenset(layout.required_columns(term)) - set(targets)].append(span)
+            sharing[frozenset(self.model.learned.required_columns(term)) - set(targets)].append(span)
         for names, spans in sharing.items():
             frame, weights = self._frame([*targets, *sorted(names)], layout.expanded.predictors, ())
             columns = [column for span in spans for column in span]
-            matrix = dense_matrix(layout.plan, layout.arrays(frame, is_new=True))[:, columns]
+            matrix = dense_matrix(layout.plan, arrays_of(layout, frame, is_new=True))[:, columns]
             rows[:, columns] = _means(frame, matrix, weights, count)
         for offset in layout.expanded.offsets:
-            frame, weights = self._frame([*targets, *layout.required_columns([offset])], (), (offset,))
+            frame, weights = self._frame([*targets, *self.model.learned.required_columns([offset])], (), (offset,))
             values = as_vector(frame.values[offset])[frame.positions, None]
             offsets += _means(frame, values, weights, count)[:, 0]
         return rows, offsets
@@ -86,8 +88,8 @@ class ReferenceGrid:
         codes, weights = self.points(self.with_parents(names))
         first = np.zeros(len(weights), np.intp)
         data = {name: picked(value, codes.get(name, first)) for name, value in self.axes.items()}
-        selection = Selection(subset=weights > 0, offsets=offsets)
-        return new_frame(self.layout.learned, data, variables, selection), weights
+        selection = Options(subset=weights > 0)
+        return new_frame(self.model.learned, data, variables, offsets, selection), weights
 
 
 def _means(frame: ModelFrame, kept_rows: Floats, weights: Floats, count: int) -> Floats:
@@ -102,24 +104,24 @@ def _means(frame: ModelFrame, kept_rows: Floats, weights: Floats, count: int) ->
     return means
 
 
-def find_nests(fit: Fit, axes: Mapping[str, Value]) -> dict[str, Nest]:
+def find_nests(model: Model, axes: Mapping[str, Value]) -> dict[str, Nest]:
     """A factor is nested in another if the data tie each of its levels to one of the other's, or if the
     formula only ever has it with the other, as in a/b. Either way, cells are missing by design."""
-    layout, discrete = fit.layout, discrete_columns(fit.layout)
+    layout, discrete = model.layout, discrete_columns(model)
     names = [name for name, value in axes.items() if name in discrete and value.shape[0] > 1]
-    if len(names) < 2 or fit.origin is None or fit.rank == layout.width:
+    if len(names) < 2 or not model.has_rows or model.rank == layout.width:
         return {}
-    keys, levels = data_keys(layout), {name: as_strings(axes[name]) for name in names}
+    keys, levels = data_keys(model), {name: as_strings(axes[name]) for name in names}
 
     def cells_of(chunk: Chunk) -> pd.DataFrame:
-        columns = {name: as_factor(kept_column(chunk, layout, keys[name])) for name in names}
+        columns = {name: as_factor(kept_column(chunk, model, keys[name])) for name in names}
         return pd.DataFrame(
             {name: codes_among(column, levels[name]) for name, column in columns.items()}
         ).drop_duplicates()
 
-    cells = fit.origin.rows.reduce(cells_of, lambda first, second: pd.concat([first, second]).drop_duplicates())
+    cells = model.rows("emmeans").reduce(cells_of, lambda first, second: pd.concat([first, second]).drop_duplicates())
     cells = cells[(cells >= 0).all(axis=1)]
-    terms = [set(layout.required_columns(term)) for term in layout.terms]
+    terms = [set(model.learned.required_columns(term)) for term in layout.terms]
 
     def lies_in(inner: str, outer: str) -> bool:
         return not cells[[inner, outer]].drop_duplicates()[inner].duplicated().any()

@@ -8,37 +8,38 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ...modelframe.matrix.product import map_product
 from ...numerics.arrays import Floats
 from ...numerics.linalg import norms
 from ...numerics.threads import join_blocks
-from ..leastsquares.solution import Solution
-from ..model import Estimate, Fit, require_fit, single
-from ..rows import Chunk, Output
+from ..fitted import Fitted
+from ..model import Model
+from ..result import Fit, model_of, single
+from ..rows import Output
 
 
 @dataclass(frozen=True, slots=True)
 class Influence:
     """The measures for some rows."""
 
-    solution: Solution
+    model: Model
     leverages: Floats
     residuals: Floats
-    """Weighted."""
+    """Pearson's, which for least squares are the weighted ones."""
 
     @classmethod
-    def of(cls, estimate: Estimate, chunk: Chunk) -> Influence:
-        return cls(estimate.solution, estimate.leverages(chunk), estimate.weighted_residuals(chunk))
+    def of(cls, model: Model, fitted: Fitted) -> Influence:
+        return cls(model, fitted.leverages(), fitted.pearson_residuals())
 
     def in_blocks(self, measure: Callable[[Influence], Floats]) -> Floats:
         """The measures' many temporaries then stay in cache."""
 
         def work(rows: slice) -> Floats:
-            return measure(Influence(self.solution, self.leverages[rows], self.residuals[rows]))
+            return measure(Influence(self.model, self.leverages[rows], self.residuals[rows]))
 
         with np.errstate(all="ignore"):
             return join_blocks(work, self.leverages.shape, 2)
@@ -52,13 +53,13 @@ class Influence:
 
     @property
     def standardized(self) -> Floats:
-        standardized: Floats = self.residuals / (self.solution.sigmas[0] * np.sqrt(self.slack))
+        standardized: Floats = self.residuals / (self.model.scale * np.sqrt(self.slack))
         return standardized
 
     @property
     def variance_ratios(self) -> Floats:
         """The residual variance without each row, over that with all."""
-        df = self.solution.df_residual
+        df = self.model.df_residual
         return (df - self.standardized**2) / (df - 1 if df > 1 else math.nan)
 
     @property
@@ -67,8 +68,8 @@ class Influence:
 
     @property
     def cooks_distances(self) -> Floats:
-        distances: Floats = (self.residuals / (self.solution.sigmas[0] * self.slack)) ** 2 * self.leverages
-        return distances / self.solution.rank
+        distances: Floats = (self.residuals / (self.model.scale * self.slack)) ** 2 * self.leverages
+        return distances / self.model.rank
 
     @property
     def dffits(self) -> Floats:
@@ -76,7 +77,7 @@ class Influence:
 
     @property
     def covariance_ratios(self) -> Floats:
-        return self.variance_ratios**self.solution.rank / self.slack
+        return self.variance_ratios**self.model.rank / self.slack
 
     @property
     def pulls(self) -> Floats:
@@ -84,24 +85,27 @@ class Influence:
         return np.where(self.leverages < 1, self.studentized / np.sqrt(self.slack), 0)
 
 
-def _measured(fit: Fit, name: str, measure: Callable[[Influence], Floats]) -> Any:
-    estimate = single(fit, name).estimate
-    return fit.rows(name).tabulate(
-        lambda chunk: Influence.of(estimate, chunk).in_blocks(measure), Output(skips_weightless=True)
+def _measured(fit: Fit, name: str, measure: Callable[[Influence], Floats]) -> pd.Series[float]:
+    model = single(fit, name)
+    small, output = model.without_rows(), Output(skips_weightless=True)
+    found: pd.Series[float] = model.tabulate(
+        name, lambda fitted: Influence.of(small, fitted).in_blocks(measure), output
     )
+    return found
 
 
-def hatvalues(fit: Fit) -> Any:
+def hatvalues(fit: Fit) -> pd.Series[float]:
     """Each row's leverage, as a Series.
 
     >>> wk.hatvalues(wk.lm("y ~ x", {"y": [1, 3, 2, 6], "x": [1, 2, 3, 4]})).round(2).tolist()
     [0.7, 0.3, 0.3, 0.7]
     """
-    estimate, output = require_fit(fit, "hatvalues").estimate, Output(skips_weightless=True, excluded=0.0)
-    return fit.rows("hatvalues").tabulate(lambda chunk: estimate.leverages(chunk).copy(), output)
+    model, output = model_of(fit, "hatvalues"), Output(skips_weightless=True, excluded=0.0)
+    found: pd.Series[float] = model.tabulate("hatvalues", lambda fitted: fitted.leverages().copy(), output)
+    return found
 
 
-def rstandard(fit: Fit) -> Any:
+def rstandard(fit: Fit) -> pd.Series[float]:
     """Residuals over their standard errors.
 
     >>> wk.rstandard(wk.lm("y ~ x", {"y": [1, 3, 2, 6], "x": [1, 2, 3, 4]})).round(2).tolist()
@@ -110,7 +114,7 @@ def rstandard(fit: Fit) -> Any:
     return _measured(fit, "rstandard", lambda influence: influence.standardized)
 
 
-def rstudent(fit: Fit) -> Any:
+def rstudent(fit: Fit) -> pd.Series[float]:
     """Residuals over standard errors from the fit without their own row.
 
     >>> wk.rstudent(wk.lm("y ~ x", {"y": [1, 3, 2, 6], "x": [1, 2, 3, 4]})).round(2).tolist()
@@ -119,7 +123,7 @@ def rstudent(fit: Fit) -> Any:
     return _measured(fit, "rstudent", lambda influence: influence.studentized)
 
 
-def cooks_distance(fit: Fit) -> Any:
+def cooks_distance(fit: Fit) -> pd.Series[float]:
     """How far all the fitted values move when each row is left out.
 
     >>> wk.cooks_distance(wk.lm("y ~ x", {"y": [1, 3, 2, 6], "x": [1, 2, 3, 4]})).round(2).tolist()
@@ -128,7 +132,7 @@ def cooks_distance(fit: Fit) -> Any:
     return _measured(fit, "cooks_distance", lambda influence: influence.cooks_distances)
 
 
-def dffits(fit: Fit) -> Any:
+def dffits(fit: Fit) -> pd.Series[float]:
     """How far each row's own fitted value moves when it is left out, in standard errors.
 
     >>> wk.dffits(wk.lm("y ~ x", {"y": [1, 3, 2, 6], "x": [1, 2, 3, 4]})).round(2).tolist()
@@ -137,7 +141,7 @@ def dffits(fit: Fit) -> Any:
     return _measured(fit, "dffits", lambda influence: influence.dffits)
 
 
-def covratio(fit: Fit) -> Any:
+def covratio(fit: Fit) -> pd.Series[float]:
     """The determinant of the coefficients' covariance without each row, over that with all.
 
     >>> wk.covratio(wk.lm("y ~ x", {"y": [1, 3, 2, 6], "x": [1, 2, 3, 4]})).round(2).tolist()
@@ -146,24 +150,28 @@ def covratio(fit: Fit) -> Any:
     return _measured(fit, "covratio", lambda influence: influence.covariance_ratios)
 
 
-def dfbetas(fit: Fit) -> Any:
+def dfbetas(fit: Fit) -> pd.DataFrame:
     """How far each coefficient moves when each row is left out, in standard errors. Aliased ones are absent.
 
     >>> wk.dfbetas(wk.lm("y ~ x", {"y": [1, 3, 2, 6], "x": [1, 2, 3, 4]})).round(2)["x"].tolist()
     [-0.11, -0.12, -2.03, 1.64]
     """
-    layout, rows = single(fit, "dfbetas").layout, fit.rows("dfbetas")
-    if not rows.is_partitioned:
-        layout.require_memory(rows.most_rows * fit.rank, "dfbetas", "cooks_distance sums it up for each row")
-    estimate, solution = fit.estimate, fit.solution
-    kept = solution.whitener[solution.kept].T
-    directions = solution.whitener @ (kept / norms(kept))
+    model = single(fit, "dfbetas")
+    small, layout = model.without_rows(), model.layout
+    if not (rows := model.rows("dfbetas")).is_partitioned:
+        layout.require_memory(rows.most_rows * model.rank, "dfbetas", "cooks_distance sums it up for each row")
+    kept = model.whitener[model.kept].T
+    directions = model.whitener @ (kept / norms(kept))
 
-    def work(chunk: Chunk) -> Floats:
-        pulls = Influence.of(estimate, chunk).in_blocks(lambda influence: influence.pulls)
-        changes = map_product(layout.plan, chunk.arrays, directions)
-        changes *= (pulls if chunk.weights is None else pulls * np.sqrt(chunk.weights))[:, None]
+    def work(fitted: Fitted) -> Floats:
+        pulls, weights = (
+            Influence.of(small, fitted).in_blocks(lambda influence: influence.pulls),
+            fitted.working_weights,
+        )
+        changes = map_product(fitted.plan, fitted.arrays, directions)
+        changes *= (pulls if weights is None else pulls * np.sqrt(weights))[:, None]
         return changes
 
-    columns = tuple(layout.columns[column] for column in solution.kept)
-    return rows.tabulate(work, Output(columns, skips_weightless=True, excluded=0.0))
+    output = Output(tuple(layout.columns[column] for column in model.kept), skips_weightless=True, excluded=0.0)
+    found: pd.DataFrame = model.tabulate("dfbetas", work, output)
+    return found

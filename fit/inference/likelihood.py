@@ -1,16 +1,12 @@
-"""The normal log-likelihood, and the information criteria."""
+"""The log-likelihood, and the information criteria."""
 
 from __future__ import annotations
 
 import math
 import numbers
-import operator
-
-import numpy as np
 
 from ...errors import WilkinsonError
-from ..model import Fit, single
-from ..rows import Chunk
+from ..result import Fit, single
 
 
 def log_lik(fit: Fit) -> float:
@@ -19,15 +15,7 @@ def log_lik(fit: Fit) -> float:
     >>> round(wk.log_lik(wk.lm("weight ~ age + sex", wk.datasets.load("birthweight"))), 2)
     -156.7
     """
-    count, length = single(fit, "log_lik").nobs, float(fit.solution.residual_norms[0])
-    log_weights = fit.rows("a weighted likelihood").reduce(_log_weights, operator.add) if fit.weighting else 0.0
-    log_rss = 2 * math.log(length) if length else -math.inf
-    return (log_weights - count * (math.log(2 * math.pi / count) + 1 + log_rss)) / 2
-
-
-def _log_weights(chunk: Chunk) -> float:
-    weights = chunk.weights
-    return 0.0 if weights is None else float(np.log(weights[weights > 0]).sum())
+    return single(fit, "log_lik").log_lik()
 
 
 def require_penalty(k: object) -> None:
@@ -42,7 +30,7 @@ def aic(fit: Fit, k: float = 2) -> float:
     321.39
     """
     require_penalty(k)
-    return -2 * log_lik(fit) + k * (fit.rank + 1)
+    return -2 * log_lik(fit) + k * single(fit, "aic").parameters
 
 
 def bic(fit: Fit) -> float:

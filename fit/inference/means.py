@@ -17,11 +17,12 @@ from ...formula.formula import Formula, terms_of
 from ...grammar.tree import Call
 from ...modelframe.data.values import Numeric, Value, as_strings, as_vector, picked
 from ...modelframe.design.margins import made_unique
-from ...modelframe.frame.options import RowOption
 from ...numerics.arrays import Floats, Integers
-from ..model import Fit, single
+from ..model import Model
 from ..report.estimates import EstimateTable
+from ..result import Fit, single
 from ..rows import Chunk
+from .clusters import Cluster
 from .covariance import Covariance, CovarianceSpec
 from .distributions import studentized_range_tail, t_critical, t_tails
 from .grid import ReferenceGrid, find_nests
@@ -35,7 +36,7 @@ def emmeans(
     at: Mapping[str, Any] | None = None,
     level: float = 0.95,
     vcov: CovarianceSpec = None,
-    cluster: RowOption = None,
+    cluster: Cluster = None,
 ) -> MarginalMeans:
     """The model's mean at each level of `specs`, within each of `by`, as in R's emmeans package.
 
@@ -50,26 +51,28 @@ def emmeans(
     <BLANKLINE>
     Confidence level used: 0.95
     """
-    axes = reference_axes(single(fit, "emmeans"), {} if at is None else at)
-    grid = ReferenceGrid(fit.layout, axes, find_nests(fit, axes))
+    axes = reference_axes(model := single(fit, "emmeans"), {} if at is None else at)
+    grid = ReferenceGrid(model, axes, find_nests(model, axes))
     specs, given = _read_specs(specs)
-    groups = predictor_names(fit, [*given, *([] if by is None else predictor_names(fit, by))])
-    shown = _shown(fit, grid, specs, groups)
+    groups = predictor_names(model, [*given, *([] if by is None else predictor_names(model, by))])
+    shown = _shown(model, grid, specs, groups)
     targets = [*shown, *groups]
-    _require_settable(fit, [*targets, *predictor_names(fit, list(at or ()))])
+    _require_settable(model, [*targets, *predictor_names(model, list(at or ()))])
 
     codes, weights = grid.points(targets)
     rows, offsets = grid.averages(targets)
     exists = weights > 0
     labels = {name: _labels(picked(axes[name], at_level[exists])) for name, at_level in codes.items()}
     families = np.flatnonzero(exists) // math.prod(axes[name].shape[0] for name in shown)
-    functions = _Functions(fit, Covariance.of(fit, vcov, cluster), rows[exists], offsets[exists] + _mean_offset(fit))
+    functions = _Functions(
+        model, Covariance.of(model, vcov, cluster), rows[exists], offsets[exists] + _mean_offset(model)
+    )
 
     estimates, errors = functions.evaluate()
-    margins = t_critical(level, fit.df_residual) * errors
+    margins = t_critical(level, model.df_residual) * errors
     columns = {"emmean": estimates, "SE": errors, "df": functions.df(estimates)}
     columns |= {"lower.CL": estimates - margins, "upper.CL": estimates + margins}
-    notes = [*_notes(fit, axes, targets), f"Confidence level used: {level:g}"]
+    notes = [*_notes(model, axes, targets), f"Confidence level used: {level:g}"]
     return MarginalMeans(labels, groups, columns, notes, functions, families)
 
 
@@ -81,38 +84,38 @@ def _read_specs(specs: str | Sequence[str]) -> tuple[str | Sequence[str], Sequen
     return Formula(shown).variables, Formula(f"~ {by or 1}").variables
 
 
-def _shown(fit: Fit, grid: ReferenceGrid, specs: str | Sequence[str], groups: Sequence[str]) -> list[str]:
+def _shown(model: Model, grid: ReferenceGrid, specs: str | Sequence[str], groups: Sequence[str]) -> list[str]:
     """The predictors that label the rows. A nested factor brings along those that it is nested in."""
-    if not (asked := [name for name in predictor_names(fit, specs) if name not in groups]):
+    if not (asked := [name for name in predictor_names(model, specs) if name not in groups]):
         raise ModelError("emmeans needs a predictor to show, other than those in by=")
     return [name for name in grid.with_parents([*asked, *groups]) if name not in groups]
 
 
-def _formula_columns(fit: Fit) -> tuple[str, ...]:
-    return fit.layout.required_columns([*fit.layout.predictors, *fit.layout.expanded.offsets])
+def _formula_columns(model: Model) -> tuple[str, ...]:
+    return model.learned.required_columns([*model.layout.predictors, *model.layout.expanded.offsets])
 
 
-def _require_settable(fit: Fit, names: Sequence[str]) -> None:
-    read = _formula_columns(fit)
+def _require_settable(model: Model, names: Sequence[str]) -> None:
+    read = _formula_columns(model)
     if unread := [name for name in names if name not in read]:
         raise ModelError(f"offset= is held at its mean; to set {listing(unread)}, write the offset in the formula")
 
 
-def _notes(fit: Fit, axes: Mapping[str, Value], targets: Sequence[str]) -> Iterator[str]:
-    if averaged := [name for name in _formula_columns(fit) if name not in targets and axes[name].shape[0] > 1]:
+def _notes(model: Model, axes: Mapping[str, Value], targets: Sequence[str]) -> Iterator[str]:
+    if averaged := [name for name in _formula_columns(model) if name not in targets and axes[name].shape[0] > 1]:
         yield f"Results are averaged over the levels of: {', '.join(averaged)}"
-    response = terms_of(fit.written).response
+    response = terms_of(model.written).response
     if response and isinstance(response.node, Call) and response.node.function != "cbind":
         yield f"Results are given on the {response.node.function} (not the response) scale."
 
 
-def _mean_offset(fit: Fit) -> float:
+def _mean_offset(model: Model) -> float:
     """Of the `offset=` option. One in the formula is evaluated on the grid instead."""
 
     def total(chunk: Chunk) -> Floats:
         return np.array([chunk.arrays.kept_rows(as_vector(chunk.frame.options["offset"])).sum(), chunk.arrays.size])
 
-    return float(np.divide(*fit.rows("the mean offset").reduce(total, operator.add))) if fit.layout.offset else 0.0
+    return float(np.divide(*model.rows("the mean offset").reduce(total, operator.add))) if model.layout.offset else 0.0
 
 
 def _labels(value: Value) -> list[str] | list[float]:
@@ -126,21 +129,21 @@ def _labels(value: Value) -> list[str] | list[float]:
 class _Functions:
     """Linear functions of the coefficients."""
 
-    fit: Fit
+    model: Model
     covariance: Covariance
     rows: Floats
     offsets: Floats
 
     def evaluate(self) -> tuple[Floats, Floats]:
         """Estimates and standard errors."""
-        solution = self.fit.solution
+        solution = self.model
         estimates = self.rows @ solution.coefficients[:, 0] + self.offsets
         estimates[~solution.can_estimate(self.rows)] = np.nan
         errors = self.covariance.of_combinations(np.nan_to_num(self.rows)).standard_errors()
         return estimates, np.where(np.isnan(estimates), np.nan, errors)
 
     def df(self, estimates: Floats) -> Floats:
-        return np.where(np.isnan(estimates), np.nan, self.fit.df_residual)
+        return np.where(np.isnan(estimates), np.nan, self.model.df_residual)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -160,20 +163,20 @@ class MarginalMeans(EstimateTable):
     def pairs(self, adjust: str = "tukey") -> EstimateTable:
         """Every difference within each `by` group; `adjust` is "tukey", "holm", "bonferroni" or "none"."""
         require_choice("adjust", adjust, _ADJUSTMENTS)
-        means, fit = self._functions, self._functions.fit
+        means, model = self._functions, self._functions.model
         families = [np.flatnonzero(self._families == family) for family in np.unique(self._families)]
         counts = [math.comb(len(family), 2) for family in families]
         if not any(counts):
             raise ModelError("there is only one mean, so there is nothing to compare; give values with at=")
-        fit.layout.require_memory(4 * sum(counts) * fit.layout.width, f"{sum(counts):,} pairs", "narrow at=")
+        model.layout.require_memory(4 * sum(counts) * model.layout.width, f"{sum(counts):,} pairs", "narrow at=")
         first, second = np.array([pair for family in families for pair in combinations(family, 2)]).T
         rows, offsets = means.rows[first] - means.rows[second], means.offsets[first] - means.offsets[second]
-        differences = _Functions(fit, means.covariance, rows, offsets)
+        differences = _Functions(model, means.covariance, rows, offsets)
         estimates, errors = differences.evaluate()
         with np.errstate(all="ignore"):
             t = estimates / errors
         by_family = np.split(t, np.cumsum(counts)[:-1])
-        p = np.concatenate([_adjusted(part, adjust, fit.df_residual) for part in by_family])
+        p = np.concatenate([_adjusted(part, adjust, model.df_residual) for part in by_family])
         names = self._row_names()
         heading = made_unique([*self.by, "contrast"])[-1]
         labels = {heading: [f"{names[one]} - {names[other]}" for one, other in zip(first, second, strict=True)]}

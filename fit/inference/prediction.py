@@ -3,29 +3,41 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeAlias
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias, overload
 
 import numpy as np
+import pandas as pd
 
 from ...errors import ModelError, require_choice
 from ...formula.terms import Variable
 from ...modelframe.data.tables import is_dask
+from ...modelframe.design.reading import arrays_of
 from ...modelframe.frame.frame import new_frame
-from ...modelframe.frame.options import RowOption, Selection, as_option
-from ...modelframe.matrix.lengths import squared_lengths
-from ...modelframe.matrix.product import map_product
-from ...numerics.arrays import Floats, Mask, refusing_overflow
+from ...modelframe.frame.options import Options, RowOption, as_option
+from ...numerics.arrays import Floats, refusing_overflow
 from ...numerics.threads import Crew
-from ..model import Estimate, Fit, require_fit, single
+from ..fitted import Fitted
+from ..model import Model
+from ..result import Fit, model_of, single
 from ..rows import Chunk, Output
 from .distributions import t_critical
 
 Interval: TypeAlias = Literal["confidence", "prediction", "none"] | None
 
-_HUGE = 2.0**600
 
-
+@overload
+def predict(fit: Fit, newdata: Any = None, *, offset: RowOption = None) -> pd.Series[float]: ...
+@overload
+def predict(
+    fit: Fit,
+    newdata: Any = None,
+    interval: Interval = None,
+    level: float = 0.95,
+    se_fit: bool = False,
+    weights: RowOption = None,
+    offset: RowOption = None,
+) -> pd.DataFrame: ...
 def predict(
     fit: Fit,
     newdata: Any = None,
@@ -48,105 +60,77 @@ def predict(
     """
     require_choice("interval", interval, (None, "none", "confidence", "prediction"))
     interval = None if interval == "none" else interval
-    output = require_fit(fit, "predict").output
-    if interval or se_fit:
-        single(fit, "an interval or a standard error")
-        output = Output(("fit", *("lwr", "upr") * bool(interval), *("se.fit",) * bool(se_fit)))
-    if offset is not None and fit.layout.offset is False:
-        raise ModelError("lm was given no offset=, so predict takes none; one in the formula is read from newdata")
-    critical = t_critical(level, fit.df_residual) if interval else math.nan
-    forecast = _Forecast(fit.estimate, interval, critical, se_fit)
+    model = single(fit, "an interval or a standard error") if interval or se_fit else model_of(fit, "predict")
+    if offset is not None and model.layout.offset is False:
+        raise ModelError("the fit had no offset=, so predict takes none; one in the formula is read from newdata")
+    critical = t_critical(level, model.df_reference) if interval else math.nan
+    forecast = _Forecast(model.without_rows(), interval, critical, se_fit)
     if newdata is None:
-        return _of_training_rows(fit, forecast, output, as_option(weights), offset)
-    weights = _inherited("weights", weights, fit.weighting) if interval == "prediction" else None
-    selection = Selection(
-        weights, None, _inherited("offset", offset, fit.layout.offset), "omit", fit.layout.expanded.offsets
-    )
-    if is_dask(newdata):
-        return _lazily(forecast, newdata, selection, output)
-    return forecast.of_new(newdata, selection, output)
-
-
-def _lazily(forecast: _Forecast, newdata: Any, selection: Selection, output: Output) -> Any:
+        return _of_training_rows(model, forecast, as_option(weights), offset)
+    new_weights = _inherited("weights", weights, model.weighting) if interval == "prediction" else None
+    options = Options(new_weights, offset=_inherited("offset", offset, model.layout.offset))
+    if not is_dask(newdata):
+        return forecast.of_new(newdata, options)
     from ...modelframe.frame.partitions import Partitions
 
-    variables = [*forecast.estimate.layout.predictors, *selection.offsets, *selection.expressions_only()]
-    return Partitions.of(newdata, variables).map(lambda chunk: forecast.of_new(chunk, selection, output))
+    variables = [*model.layout.predictors, *model.layout.expanded.offsets, *options.for_dask()]
+    return Partitions.of(newdata, variables).map(lambda partition: forecast.of_new(partition, options))
 
 
 def _inherited(name: str, given: RowOption, learned: Variable | bool) -> Variable | Any:
     if given is None and learned is True:
-        raise ModelError(f"lm was given {name} as an array, so predict needs {name}= for the new rows too")
+        raise ModelError(f"the fit was given {name} as an array, so predict needs {name}= for the new rows too")
     return as_option(given) if given is not None else learned or None
 
 
-def _of_training_rows(fit: Fit, forecast: _Forecast, output: Output, weights: Variable | Any, offset: RowOption) -> Any:
+def _of_training_rows(model: Model, forecast: _Forecast, weights: Variable | Any, offset: RowOption) -> Any:
     if offset is not None:
         raise ModelError("the training rows have their own offset; pass offset= only with newdata")
-    rows = fit.rows("predict without newdata")
-    if isinstance(weights, Variable):
-        rows = rows.also_reading([weights])
-    return rows.tabulate(
-        lambda chunk: forecast.of(chunk, chunk.weights if weights is None else chunk.reweighted(weights)), output
-    )
 
+    def work(fitted: Fitted) -> Floats:
+        return forecast.of(fitted, fitted.chunk.weights if weights is None else fitted.chunk.reweighted(weights))
 
-def _hypot(first: Floats, second: Floats | float) -> Floats:
-    """NumPy's never overflows, but takes several times as long."""
-    return np.hypot(first, second) if first.max(initial=0) > 1e150 else np.sqrt(first * first + second * second)
+    return model.tabulate("predict without newdata", work, forecast.output, [weights] * isinstance(weights, Variable))
 
 
 @dataclass(frozen=True, slots=True)
 class _Forecast:
-    estimate: Estimate
+    model: Model
     interval: Interval
     critical: float
     se_fit: bool
 
-    def of(self, chunk: Chunk, weights: Floats | None) -> Floats:
-        values = self._values(chunk, weights)
-        if (probe := self.estimate.solution.probe) is not None:
-            with np.errstate(all="ignore"):
-                values[self._inestimable(chunk, probe)] = np.nan
+    @property
+    def output(self) -> Output:
+        if not (self.interval or self.se_fit):
+            return self.model.output
+        return Output(("fit", *("lwr", "upr") * bool(self.interval), *("se.fit",) * bool(self.se_fit)))
+
+    def of_new(self, newdata: Any, options: Options) -> Any:
+        layout = self.model.layout
+        with Crew():
+            frame = new_frame(self.model.learned, newdata, layout.predictors, layout.expanded.offsets, options)
+            chunk = Chunk(frame, arrays_of(layout, frame, is_new=True), pads=True)
+            return chunk.table(self.of(self.model.on(chunk), chunk.weights), self.output)
+
+    def of(self, fitted: Fitted, weights: Floats | None) -> Floats:
+        with refusing_overflow():
+            values = fitted.linear_predictors()
+            if self.interval or self.se_fit:
+                values = self._with_errors(values[:, 0], fitted.unit_errors(), weights)
+        if (inestimable := fitted.inestimable()) is not None:
+            values[inestimable] = np.nan
         return values
 
-    def _values(self, chunk: Chunk, weights: Floats | None) -> Floats:
-        with refusing_overflow():
-            fitted = self.estimate.fitted(chunk)
-        if not (self.interval or self.se_fit):
-            return fitted
-        sigma, spreads = self.estimate.solution.sigmas[0], self._unit_errors(chunk)
-        columns = [fitted[:, 0]]
-        with refusing_overflow():
-            if self.interval:
-                noise = 1 if weights is None else 1 / np.sqrt(weights)
-                margins = self.critical * sigma * (spreads if self.interval == "confidence" else _hypot(spreads, noise))
-                columns += [fitted[:, 0] - margins, fitted[:, 0] + margins]
-            return np.array([*columns, sigma * spreads] if self.se_fit else columns).T
+    def _with_errors(self, centres: Floats, spreads: Floats, weights: Floats | None) -> Floats:
+        columns, scale = [centres], self.model.scale
+        if self.interval:
+            noise = 1 if weights is None else 1 / np.sqrt(weights)
+            margins = self.critical * scale * (spreads if self.interval == "confidence" else _hypot(spreads, noise))
+            columns += [centres - margins, centres + margins]
+        return np.array([*columns, scale * spreads] if self.se_fit else columns).T
 
-    def _unit_errors(self, chunk: Chunk) -> Floats:
-        """Where a variance overflows, its root is found again in a smaller unit."""
-        with np.errstate(all="ignore"):
-            errors = np.sqrt(self.estimate.unit_variances(chunk))
-        if len(large := np.flatnonzero(np.isinf(errors))):
-            arrays = replace(chunk.arrays, size=len(large), kept=chunk.frame.positions[large])
-            with refusing_overflow():
-                scaled = squared_lengths(self.estimate.layout.plan, arrays, self.estimate.solution.whitener / _HUGE)
-                errors[large] = np.sqrt(scaled) * _HUGE
-        return errors
 
-    def of_new(self, newdata: Any, selection: Selection, output: Output) -> Any:
-        layout = self.estimate.layout
-        with Crew():
-            frame = new_frame(layout.learned, newdata, layout.expanded.predictors, selection)
-            chunk = Chunk(frame, layout.arrays(frame, is_new=True), pads=True)
-            return chunk.table(self.of(chunk, chunk.weights), output)
-
-    def _inestimable(self, chunk: Chunk, probe: Floats) -> Mask:
-        solution, plan, arrays = self.estimate.solution, self.estimate.layout.plan, chunk.arrays
-        drift = abs(map_product(plan, arrays, probe[:, None])[:, 0])
-        found = ~(drift <= solution.usual_drift)
-        if len(doubtful := np.flatnonzero(found & (drift < 1e100))):
-            arrays = replace(arrays, size=len(doubtful), kept=chunk.frame.positions[doubtful])
-            found[doubtful] = ~solution.is_estimable(drift[doubtful], squared_lengths(plan, arrays, solution.whitener))
-        return found
+def _hypot(first: Floats, second: Floats | float) -> Floats:
+    """NumPy's never overflows, but takes several times as long."""
+    return np.hypot(first, second) if (first > 1e150).any() else np.sqrt(first * first + second * second)

@@ -14,90 +14,90 @@ from ...modelframe.data.columns import read_column
 from ...modelframe.data.kinds import conformed
 from ...modelframe.data.levels import LevelCensus
 from ...modelframe.data.values import TRUTH_LEVELS, Factor, Logical, Numeric, Value, as_factor, matrix_of, picked
-from ...modelframe.design.layout import Layout
 from ...modelframe.design.predictors import CodedFactor, find_variable
 from ...modelframe.frame.options import variable_from
 from ...numerics.arrays import AnyArray, Floats
-from ..model import Fit
+from ..model import Model
 from ..rows import Chunk
 
 
-def data_keys(layout: Layout) -> dict[str, str]:
-    """For each data column that the terms and offsets read, its key in what was learned."""
-    keys = layout.column_keys([*layout.expanded.predictors, *layout.offsets])
-    return {layout.learned.columns[key].name: key for key in keys}
+def data_keys(model: Model) -> dict[str, str]:
+    """For each data column that the terms and offsets read, its key in what was model.learned."""
+    layout = model.layout
+    keys = model.learned.column_keys([*layout.expanded.predictors, *layout.offsets])
+    return {model.learned.columns[key].name: key for key in keys}
 
 
-def kept_column(chunk: Chunk, layout: Layout, key: str) -> Value:
-    column = layout.learned.columns[key]
+def kept_column(chunk: Chunk, model: Model, key: str) -> Value:
+    column = model.learned.columns[key]
     value = conformed(chunk.column(variable_from(key), column.name), column.kind)
     return value if chunk.arrays.kept is None else picked(value, chunk.arrays.kept)
 
 
-def discrete_columns(layout: Layout) -> set[str]:
+def discrete_columns(model: Model) -> set[str]:
     """Those that are factors or logical, or that the formula turns into factors."""
+    layout = model.layout
     factors = [
         variable
         for variable, predictor in layout.predictors.items()
         if isinstance(predictor, CodedFactor) and predictor.levels != TRUTH_LEVELS
     ]
     kinds = ("text", "factor", "ordered", "logical")
-    declared = (column.name for column in layout.learned.columns.values() if column.kind in kinds)
-    return {*declared, *layout.required_columns(factors)}
+    declared = (column.name for column in model.learned.columns.values() if column.kind in kinds)
+    return {*declared, *model.learned.required_columns(factors)}
 
 
-def reference_values(fit: Fit, skip: Collection[str] = ()) -> dict[str, Value]:
+def reference_values(model: Model, skip: Collection[str] = ()) -> dict[str, Value]:
     """By column name, a value with a row for each level; for a number, its mean, or its values if it has just two.
 
     They can be given to `predict` as columns.
     """
-    layout = fit.layout
-    keys = {name: key for name, key in data_keys(layout).items() if name not in skip}
-    discrete = discrete_columns(layout)
+    keys = {name: key for name, key in data_keys(model).items() if name not in skip}
+    discrete = discrete_columns(model)
 
     def tally(chunk: Chunk) -> dict[str, _Tally]:
-        return {name: _Tally.of(kept_column(chunk, layout, key), name in discrete) for name, key in keys.items()}
+        return {name: _Tally.of(kept_column(chunk, model, key), name in discrete) for name, key in keys.items()}
 
     def merge(first: Mapping[str, _Tally], second: Mapping[str, _Tally]) -> dict[str, _Tally]:
         return {name: first[name].merge(second[name]) for name in keys}
 
-    tallies = fit.rows("finding typical values").reduce(tally, merge) if keys else {}
+    tallies = model.rows("finding typical values").reduce(tally, merge) if keys else {}
     values = {name: tallies[name].finish(name in discrete) for name in keys}
     if blank := [name for name, value in values.items() if not value.shape[0]]:
         raise ModelError(f"{listing(blank)} is missing in every row, so it has no typical value; give one in at=")
     return values
 
 
-def predictor_names(fit: Fit, given: str | Sequence[str]) -> list[str]:
+def predictor_names(model: Model, given: str | Sequence[str]) -> list[str]:
     """Data columns. A variable such as factor(n) stands for the column that it reads."""
-    layout = fit.layout
+    layout = model.layout
     names: list[str] = []
-    known, variables = data_keys(layout), {variable.name: variable for variable in layout.predictors}
+    known, variables = data_keys(model), {variable.name: variable for variable in layout.predictors}
     for label in given if is_list_like(given) else [given]:
         variable = None if str(label) in known else find_variable(str(label), variables)
-        found = layout.required_columns([variable]) if variable else (str(label),)
+        found = model.learned.required_columns([variable]) if variable else (str(label),)
         if len(found) != 1 or found[0] not in known:
             raise ModelError(f"the model has no predictor {label!r}{did_you_mean(str(label), known)}")
         names += found
     return list(dict.fromkeys(names))
 
 
-def reference_axes(fit: Fit, at: Mapping[str, Any]) -> dict[str, Value]:
+def reference_axes(model: Model, at: Mapping[str, Any]) -> dict[str, Value]:
     """The typical values, with those that the user chose in their place."""
     if not isinstance(at, Mapping):
         raise ModelError("at must be a mapping from predictors to values")
-    keys, given = data_keys(fit.layout), {}
+    keys, given = data_keys(model), {}
     for label, values in at.items():
-        [name] = predictor_names(fit, [label])
+        [name] = predictor_names(model, [label])
         try:
             value = read_column(values if is_list_like(values) else [values])
             if value.missing.any() or not value.shape[0]:
                 raise DataError("a value is missing")
-            kind = fit.layout.learned.columns[keys[name]].kind
-            given[name] = conformed(value, kind, labels_only=name in discrete_columns(fit.layout))
+            kind = model.learned.columns[keys[name]].kind
+            given[name] = conformed(value, kind, labels_only=name in discrete_columns(model))
         except DataError as error:
             raise DataError(f"at[{label!r}]: {error}") from None
-    typical = reference_values(fit, skip=given)
+    typical = reference_values(model, skip=given)
     return {name: given.get(name) or typical[name] for name in keys}
 
 

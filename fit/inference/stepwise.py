@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -12,19 +11,19 @@ import numpy as np
 from ...errors import ModelError, require_choice
 from ...formula.terms import Term, term_label
 from ...numerics.threads import serial_blas
-from ..model import Fit, single
-from ..models.lm import LinearModel
-from ..report.table import PlainTable, Table
-from .submodels import Move, Submodel, TermScope, among, restricted, scope_terms, widest_fit
+from ..model import Model
+from ..report.table import Column, Kind, Table
+from ..result import AnyFit, single
+from .submodels import Move, Submodel, TermScope, among, scope_terms, widest_model
 
 
 def step(
-    fit: LinearModel,
+    fit: AnyFit,
     scope: TermScope | Mapping[str, TermScope] | None = None,
     direction: str | None = None,
     k: float = 2,
     trace: bool = False,
-) -> LinearModel:
+) -> AnyFit:
     """Add and drop terms, one at a time, while AIC falls. Returns the chosen fit, with its `path`.
 
     `scope` is the largest model, as a formula or a fit, or a mapping with "lower" and "upper". `direction` is
@@ -43,12 +42,12 @@ def step(
     bounds = scope if isinstance(scope, Mapping) else {} if scope is None else {"upper": scope}
     for key in bounds:
         require_choice("a key of scope", key, ("lower", "upper"))
-    if single(fit, "step").solution.is_exact:
+    if (own := single(fit, "step")).is_exact:
         raise ModelError("the fit is perfect, so its AIC measures only rounding errors and step cannot proceed")
-    lower, upper = (scope_terms(fit, bounds[key]) if key in bounds else None for key in ("lower", "upper"))
-    widest = fit if direction == "backward" else widest_fit(fit, upper or (), sys._getframe(1))
-    start = among(widest, fit.layout.terms)
-    required = start if direction == "forward" else among(widest, among(fit, lower or ()))
+    lower, upper = (scope_terms(own, bounds[key]) if key in bounds else None for key in ("lower", "upper"))
+    widest = own if direction == "backward" else widest_model(own, upper or (), sys._getframe(1))
+    start = among(widest, own.layout.terms)
+    required = start if direction == "forward" else among(widest, among(own, lower or ()))
     allowed = [] if direction == "backward" else among(widest, start if upper is None else upper)
     if not (set(start) - set(required) or set(allowed) - set(start)) and (scope is not None or direction != "backward"):
         raise ModelError(
@@ -57,12 +56,11 @@ def step(
         )
     with serial_blas():
         models = _descend(Submodel.of(widest, start), widest, required, allowed, k, trace)
-    chosen = fit if len(models) == 1 else restricted(widest, models[-1].terms)
-    return replace(chosen, path=_path(models, k))
+    return type(fit)(own if len(models) == 1 else widest.refit(models[-1].terms), _path(models, k))
 
 
 def _descend(
-    model: Submodel, widest: Fit, required: Sequence[Term], allowed: Sequence[Term], k: float, trace: bool
+    model: Submodel, widest: Model, required: Sequence[Term], allowed: Sequence[Term], k: float, trace: bool
 ) -> list[Submodel]:
     models = [model]
     while True:
@@ -80,7 +78,7 @@ def _descend(
             return models
 
 
-def _candidates(model: Submodel, widest: Fit, required: Sequence[Term], allowed: Sequence[Term]) -> list[Move]:
+def _candidates(model: Submodel, widest: Model, required: Sequence[Term], allowed: Sequence[Term]) -> list[Move]:
     """A term that is wholly aliased goes first, since it costs nothing."""
     drops = list(map(model.dropping, model.droppable(required)))
     if idle := [move for move in drops if not move.df]:
@@ -97,14 +95,14 @@ def _best(model: Submodel, moves: Sequence[Move], k: float) -> Move | None:
 
 def _trace(model: Submodel, moves: Sequence[Move], k: float, title: str) -> Table:
     columns = model.figures(moves, k)
-    order = np.argsort(columns["AIC"], kind="stable")
+    order = np.argsort(columns["AIC"].values, kind="stable")
     rows = ["<none>", *(f"{'-' if move.term in model.terms else '+'} {term_label(move.term)}" for move in moves)]
     heading = [
-        f"{title}:  AIC={round(columns['AIC'][0], 2):.7g}",
-        str(model.fit.formula_of(model.fit.layout.expanded.with_terms(model.terms))),
+        f"{title}:  AIC={round(columns['AIC'].values[0], 2):.7g}",
+        str(model.host.formula_of(model.host.layout.expanded.with_terms(model.terms))),
         "",
     ]
-    return Table(heading, [rows[at] for at in order], {name: column[order] for name, column in columns.items()})
+    return Table(heading, [rows[at] for at in order], {name: column.picked(order) for name, column in columns.items()})
 
 
 def _path(models: Sequence[Submodel], k: float) -> Table:
@@ -112,8 +110,8 @@ def _path(models: Sequence[Submodel], k: float) -> Table:
     for before, after in pairwise(models):
         [term] = set(before.terms) ^ set(after.terms)
         rows.append(f"{'+' if term in after.terms else '-'} {term_label(term)}")
-    df = np.array([model.fit.nobs - model.rank for model in models], dtype=np.float64)
-    rss = np.array([model.rss for model in models])
+    df = np.array([model.host.nobs - model.rank for model in models], dtype=np.float64)
+    rss = np.array([model.deviance for model in models])
     columns = {
         "Df": np.diff(df, prepend=np.nan),
         "Deviance": abs(np.diff(rss, prepend=np.nan)),
@@ -121,4 +119,4 @@ def _path(models: Sequence[Submodel], k: float) -> Table:
         "Resid. Dev": rss,
         "AIC": np.array([model.criterion(k) for model in models]),
     }
-    return PlainTable([], rows, columns, {})
+    return Table([], rows, {name: Column.of(Kind.NUMBER, values) for name, values in columns.items()})

@@ -6,21 +6,22 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 
 from ...modelframe.expressions.functions.quantiles import gathered_quantiles
-from ...modelframe.frame.options import RowOption
 from ...numerics.arrays import Floats
 from ...numerics.linalg import norms
-from ..model import Fit, require_fit, warn_if_exact
+from ..model import Model
 from ..report import numbers
 from ..report.listing import named_values
 from ..report.page import Grid, Page, Printable
-from ..report.table import tests_page
-from ..rows import Chunk, RowsInMemory
+from ..report.table import Column, Kind, table_page
+from ..result import Fit, model_of, warn_if_exact
+from ..rows import Chunk
+from .clusters import Cluster
 from .covariance import VANISHED, Covariance, CovarianceSpec
 from .distributions import f_tail, t_tails
 
@@ -45,7 +46,7 @@ class FStatistic(NamedTuple):
         return float(f_tail(*self))
 
 
-def summary(fit: Fit, correlation: bool = False, vcov: CovarianceSpec = None, cluster: RowOption = None) -> Any:
+def summary(fit: Fit, correlation: bool = False, vcov: CovarianceSpec = None, cluster: Cluster = None) -> Summary:
     """R's summary of a fit; for several responses, a mapping from each to its summary.
 
     `vcov` is a type such as "HC3", or a matrix; `cluster` is as in `vcov`. The standard errors
@@ -60,15 +61,19 @@ def summary(fit: Fit, correlation: bool = False, vcov: CovarianceSpec = None, cl
     >>> round(s.r_squared, 2)
     0.64
     """
-    if len(require_fit(fit, "summary").layout.response_names) > 1:
-        return Summaries({name: summary(one, correlation, vcov, cluster) for name, one in fit.by_response().items()})
-    solution, covariance = fit.solution, Covariance.of(fit, vcov, cluster)
-    warn_if_exact(fit)
-    estimates, errors = solution.coefficients[:, 0], covariance.standard_errors()
+    models = model_of(fit, "summary").by_response()
+    summaries = {name: _summary(model, correlation, vcov, cluster) for name, model in models.items()}
+    return cast(Summary, Summaries(summaries)) if len(models) > 1 else summaries.popitem()[1]
+
+
+def _summary(model: Model, correlation: bool, vcov: CovarianceSpec, cluster: Cluster) -> Summary:
+    covariance = Covariance.of(model, vcov, cluster)
+    warn_if_exact(model)
+    estimates, errors = model.coefficients[:, 0], covariance.standard_errors()
     with np.errstate(all="ignore"):
         t = estimates / errors
-    table = solution.with_aliased(np.column_stack([estimates, errors, t, t_tails(t, covariance.df)]))
-    return Summary(fit, covariance, table, correlation)
+    table = model.with_aliased(np.column_stack([estimates, errors, t, t_tails(t, covariance.df)]))
+    return Summary(model, covariance, table, correlation)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,7 +91,7 @@ class Summary(Printable):
     F-statistic: 27.33 on 1 and 22 DF,  p-value: 3.04e-05
     """
 
-    _fit: Fit
+    _model: Model
     _covariance: Covariance
     _table: Floats
     _shows_correlation: bool
@@ -94,34 +99,33 @@ class Summary(Printable):
     @property
     def coefficients(self) -> pd.DataFrame:
         """Estimate, Std. Error, t value and Pr(>|t|). As in R, aliased coefficients have no row."""
-        return pd.DataFrame(self._table[self._fit.solution.kept], self._names, _HEADINGS.view(), copy=False)
+        return pd.DataFrame(self._table[self._model.kept], self._names, _HEADINGS.view(), copy=False)
 
     def to_pandas(self) -> pd.DataFrame:
         return self.coefficients
 
     @property
     def _names(self) -> pd.Index[str]:
-        names = self._fit.layout.column_index()
-        return names if self._fit.rank == len(names) else names[self._fit.solution.kept]
+        names = self._model.layout.column_index()
+        return names if self._model.rank == len(names) else names[self._model.kept]
 
     @property
     def sigma(self) -> float:
         """The residual standard error."""
-        return float(self._fit.sigma)
+        return self._model.scale
 
     @property
     def df_residual(self) -> int:
-        return self._fit.df_residual
+        return self._model.df_residual
 
     @property
     def _first_slope(self) -> int:
-        return int(self._fit.layout.intercept)
+        return int(self._model.layout.intercept)
 
     @property
     def _norms(self) -> tuple[float, float]:
         """Of what is explained, and what is not. As in R, they are about the mean only if there is an intercept."""
-        solution = self._fit.solution
-        return float(norms(solution.effects[self._first_slope :])[0]), float(solution.residual_norms[0])
+        return float(norms(self._model.effects[self._first_slope :])[0]), float(self._model.residual_norms[0])
 
     @property
     def r_squared(self) -> float:
@@ -131,79 +135,75 @@ class Summary(Printable):
 
     @property
     def adj_r_squared(self) -> float:
-        ratio = (self._fit.nobs - self._first_slope) / (self.df_residual or math.nan)
+        ratio = (self._model.nobs - self._first_slope) / (self.df_residual or math.nan)
         return 1 - (1 - self.r_squared) * ratio if self._model_df else 0.0
 
     @property
     def _model_df(self) -> int:
-        return self._fit.rank - self._first_slope
+        return self._model.rank - self._first_slope
 
     @property
     def fstatistic(self) -> FStatistic | None:
         """The test of every slope at once, or None if there is no slope."""
         if not self._model_df:
             return None
-        solution, covariance = self._fit.solution, self._covariance
+        covariance = self._covariance
         if covariance.meat is None:
             with np.errstate(all="ignore"):
-                wald = float((self._norms[0] / solution.sigmas[0]) ** 2)
+                wald = float((self._norms[0] / np.float64(self.sigma)) ** 2)
         else:
-            slopes = solution.kept[self._first_slope :]
-            wald = replace(covariance, bread=covariance.bread[slopes]).wald(solution.coefficients[slopes, 0])
-        return FStatistic(wald / self._model_df, self._model_df, covariance.df)
+            slopes = self._model.kept[self._first_slope :]
+            wald = replace(covariance, bread=covariance.bread[slopes]).wald(self._model.coefficients[slopes, 0])
+        return FStatistic(wald / self._model_df, self._model_df, int(covariance.df))
 
     @property
     def correlation(self) -> pd.DataFrame | None:
         """Of the coefficients, if it was asked for."""
         if not self._shows_correlation:
             return None
-        kept, names = self._fit.solution.kept, self._names
+        kept, names = self._model.kept, self._names
         with np.errstate(all="ignore"):
             scaled = replace(self._covariance, bread=self._covariance.bread[kept] / self._table[kept, 1:2])
             return pd.DataFrame(scaled.matrix(), names, names)
 
-    def page(self) -> Page:
-        head = ["Call:", self._fit.call(), "", *self._residual_page]
+    def _page(self) -> Page:
+        head = ["Call:", self._model.call(), "", *self._residual_page]
         return [*head, *self._coefficient_page(), "", *self._figures(), *self._correlation_page()]
 
     @cached_property
     def _residual_page(self) -> Page:
-        fit, estimate = self._fit, self._fit.estimate
-        if fit.origin is None:
+        model, purpose = self._model, "the residuals"
+        if not model.has_rows:
             return []
-        rows = fit.origin.rows
-        lightest, heaviest = rows.reduce(_weight_range, _wider) if fit.weighting else (1, 1)
+        lightest, heaviest = model.rows(purpose).reduce(_weight_range, _wider) if model.weighting else (1, 1)
         heading = "Weighted Residuals:" if lightest != heaviest else "Residuals:"
-        if not fit.df_residual:
-            return [heading, f"ALL {fit.rank} residuals are 0: no residual degrees of freedom!", ""]
-        if fit.df_residual <= 5 and isinstance(rows, RowsInMemory):
-            frame, residuals = rows.chunk.frame, estimate.weighted_residuals(rows.chunk)
+        if not model.df_residual:
+            return [heading, f"ALL {model.rank} residuals are 0: no residual degrees of freedom!", ""]
+        if model.df_residual <= 5 and (fitted := model.in_memory):
+            frame, residuals = fitted.chunk.frame, fitted.pearson_residuals()
             labels = frame.scope.pairing.labels(frame.kept)
             is_numbered = frame.scope.pairing.labels().equals(pd.RangeIndex(frame.size))
             names = [str(label + 1 if is_numbered else label) for label in labels]  # R counts rows from 1.
             return [heading, *named_values(names, numbers.plain(residuals, _DIGITS)), ""]
         quartiles = gathered_quantiles(
-            lambda summarize: rows.reduce(lambda part: summarize(estimate.weighted_residuals(part)), _merged).finish(),
+            lambda digest: model.reduce(purpose, lambda fitted: digest(fitted.pearson_residuals()), _merged).finish(),
             np.linspace(0, 1, 5),
-            rows.is_partitioned,
+            model.in_memory is None,
         )
         texts = numbers.plain(numbers.zapped(quartiles, _DIGITS + 1), _DIGITS)
         return [heading, *named_values(["Min", "1Q", "Median", "3Q", "Max"], texts), ""]
 
     def _coefficient_page(self) -> Page:
-        table, count = self._table, len(self._table)
-        if not count:
+        if not len(self._table):
             return ["No Coefficients"]
-        both = numbers.estimates(table[:, :2].T, _DIGITS)
-        texts = [both[:count], both[count:], numbers.statistics(table[:, 2], _DIGITS)]
-        numbers.unhide(texts[:2], list(table.T[:2]), _DIGITS)
-        is_aliased = np.isnan(table[:, 0])
+        is_aliased = np.isnan(self._table[:, 0])
         note = f" ({is_aliased.sum()} not defined because of singularities)" if is_aliased.any() else ""
-        columns = dict(zip(_HEADINGS, table.T, strict=True))
-        return [
-            "Coefficients:" + note,
-            *tests_page(self._fit.layout.columns, columns, texts, _DIGITS, [is_aliased] * 4, "NA"),
-        ]
+        kinds = Kind.ESTIMATE, Kind.ESTIMATE, Kind.STATISTIC, Kind.P_VALUE
+        columns = {
+            name: Column(values, kind, is_aliased)
+            for name, values, kind in zip(_HEADINGS, self._table.T, kinds, strict=True)
+        }
+        return ["Coefficients:" + note, *table_page(self._model.layout.columns, columns, _DIGITS, "NA")]
 
     def _figures(self) -> list[str]:
         def brief(value: float) -> str:
@@ -211,7 +211,7 @@ class Summary(Printable):
 
         [sigma] = numbers.plain(np.array([float(f"{self.sigma:.4g}")]), 7)
         lines = [f"Residual standard error: {sigma} on {self.df_residual} degrees of freedom"]
-        if omitted := self._fit.omitted:
+        if omitted := self._model.omitted:
             lines.append(f"  ({omitted} observation{'s' * (omitted > 1)} deleted due to missingness)")
         if f := self.fstatistic:
             [p] = numbers.p_values(np.array([f.p_value]), _DIGITS)
@@ -220,7 +220,7 @@ class Summary(Printable):
                 f"F-statistic: {brief(f.value)} on {f.numdf} and {f.dendf} DF,  p-value: {p.replace('NaN', 'NA')}",
             ]
         if note := self._covariance.note:
-            has_vanished = self.df_residual and np.isnan(self._table[self._fit.solution.kept, 1]).any()
+            has_vanished = self.df_residual and np.isnan(self._table[self._model.kept, 1]).any()
             lines += [note, f"Note: {VANISHED}."] if has_vanished else [note]
         return lines
 
@@ -274,5 +274,5 @@ class Summaries(Printable, Mapping[str, Summary]):
         """The coefficient tables, indexed by response and coefficient."""
         return pd.concat({name: one.coefficients for name, one in self.items()})
 
-    def page(self) -> Page:
-        return [part for name, one in self.items() for part in (f"Response {name} :", "", *one.page(), "")]
+    def _page(self) -> Page:
+        return [part for name, one in self.items() for part in (f"Response {name} :", "", *one._page(), "")]

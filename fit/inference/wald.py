@@ -14,14 +14,15 @@ from ...errors import ModelError, did_you_mean, listing, point_at
 from ...grammar.spelling import spell_number
 from ...modelframe.data.pairing import places_of, row_labels
 from ...modelframe.data.tables import as_table, is_table
-from ...modelframe.frame.options import RowOption
 from ...numerics.arrays import Floats
 from ...numerics.linalg import norms
-from ..model import Fit, single, warn_if_exact
-from ..report.table import Table
+from ..report.table import Column, Kind, Table, test_columns
+from ..result import Fit, single, warn_if_exact
+from .clusters import Cluster
 from .covariance import Covariance, CovarianceSpec
 from .distributions import f_test
 
+_SUPPLIED = "Note: Coefficient covariance matrix supplied."  # As car says it, unless there are clusters to count.
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 
 
@@ -30,7 +31,7 @@ def linear_hypothesis(
     hypothesis: str | Sequence[str] | Any,
     vcov: CovarianceSpec = None,
     rhs: Any = 0,
-    cluster: RowOption = None,
+    cluster: Cluster = None,
 ) -> Table:
     """An F test of one equation in the coefficients' names, or of several at once.
 
@@ -44,31 +45,33 @@ def linear_hypothesis(
     1    22.0  689757.942  NaN        NaN    NaN     NaN
     2    21.0  658770.747  1.0  30987.195  0.988   0.332
     """
-    solution, names = single(fit, "linear_hypothesis").solution, fit.layout.columns
+    model = single(fit, "linear_hypothesis")
+    names = model.layout.columns
     equations = _equations(hypothesis, rhs, names)
     weights, count = equations[:, :-1], len(equations)
-    whitened = weights @ solution.whitener
-    if not solution.can_estimate(weights).all():
+    whitened = weights @ model.whitener
+    if not model.can_estimate(weights).all():
         raise ModelError("the hypothesis is not estimable: it turns on aliased coefficients")
     if not (lengths := norms(whitened.T)).all() or np.linalg.matrix_rank(whitened / lengths[:, None]) < count:
         raise ModelError("the equations must each involve a coefficient, and none may follow from the others")
-    warn_if_exact(fit)
-    distances = weights @ solution.coefficients[:, 0] - equations[:, -1]
+    warn_if_exact(model)
+    distances = weights @ model.coefficients[:, 0] - equations[:, -1]
     heading = ["Linear hypothesis test:", *(_spelled(equation, names) for equation in equations), ""]
     heading += ["Model 1: restricted model", f"Model 2: {fit.formula}", ""]
-    df = np.array([np.nan, count])
-    columns = {"Res.Df": np.array([count, 0.0]) + fit.df_residual}
-    if vcov is None and cluster is None:
-        squares = np.array([np.nan, Covariance(whitened, fit.df_residual).wald(distances)])
-        columns |= {"RSS": np.array([squares[1], 0]) + solution.rss, "Df": df, "Sum of Sq": squares}
-        f, p = f_test(squares, df, solution.rss, fit.df_residual)
+    df, is_classical = np.array([np.nan, count]), vcov is None and cluster is None
+    covariance = Covariance.of(model, vcov, cluster)
+    heading += [covariance.note if covariance.df < model.df_reference else _SUPPLIED, ""] if covariance.note else []
+    columns = {"Res.Df": Column.of(Kind.COUNT, np.array([count, 0.0]) + covariance.df)}
+    if is_classical:
+        squares = np.array([np.nan, Covariance(whitened, covariance.df).wald(distances)])
+        rss = Column.of(Kind.AMOUNT, np.array([squares[1], 0]) + model.deviance)
+        columns |= {"RSS": rss, "Df": Column.of(Kind.COUNT, df), "Sum of Sq": Column.of(Kind.AMOUNT, squares)}
+        f, p = f_test(squares, df, model.deviance, covariance.df)
     else:
-        covariance = Covariance.of(fit, vcov, cluster)
-        heading += [covariance.note, ""] if covariance.note else []
-        columns = {"Res.Df": np.array([count, 0.0]) + covariance.df, "Df": df}
+        columns["Df"] = Column.of(Kind.COUNT, df)
         wald = covariance.of_combinations(weights).wald(distances)
         f, p = f_test(np.array([np.nan, wald]), df, covariance.df, covariance.df)
-    return Table(heading, [1, 2], columns | {"F": f, "Pr(>F)": p})
+    return Table(heading, [1, 2], columns | test_columns(("F", "Pr(>F)"), f, p, df))
 
 
 def _equations(hypothesis: Any, rhs: Any, names: Sequence[str]) -> Floats:

@@ -21,13 +21,13 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import lapack
 
-from ...modelframe.matrix.plan import Plan, as_index
+from ...modelframe.matrix.plan import Plan, Strip, as_index
 from ...numerics.arrays import Floats, Integers
 from ...numerics.linalg import EPSILON, amplification, as_run, back_solve, norms, triangle
 from .reduction import Reduction
@@ -49,17 +49,18 @@ def rounding_of(reduction: Reduction) -> Floats:
     return EPSILON * (4 * reduction.sizes + (8 + math.sqrt(min(reduction.count, 2**16))) * reduction.lengths)
 
 
-def echelon(reduction: Reduction, plan: Plan, has_intercept: bool, tol: float) -> Echelon:
-    live = reduction.lengths[: plan.width].nonzero()[0]
+def echelon(reduction: Reduction, tol: float, plan: Plan | None) -> Echelon:
+    """Without a plan nothing is known of how the columns were made, and none can appeal."""
+    live = reduction.lengths[: reduction.predictors].nonzero()[0]
     lengths, known = reduction.lengths[live], reduction.triangle
-    upper = reduction.small if known else _triangle_of(reduction.small, live, plan.width)
+    upper = reduction.small if known else _triangle_of(reduction.small, live, reduction.predictors)
     # No remainder is a smaller share of its column than 1 / this amplification, so usually all are safe at once.
     if len(upper) >= len(live):
         gain = known.amplification if known else amplification(upper[:, as_run(live)], lengths)
         offcentre = 1 if reduction.sizes is reduction.lengths else (reduction.sizes[live] / lengths).max(initial=1)
         if gain * offcentre * max(tol, 1e-11) < 1e-2:
             return Echelon(upper, live, gain)
-    matrix, kept = _decide(reduction, upper, plan, has_intercept, tol)
+    matrix, kept = _decide(reduction, upper, tol, plan)
     return Echelon(matrix, kept, amplification(matrix[: len(kept), kept], reduction.lengths[kept]))
 
 
@@ -74,22 +75,20 @@ def _triangle_of(small: Floats, live: Integers, predictors: int) -> Floats:
     return upper
 
 
-def _decide(
-    reduction: Reduction, upper: Floats, plan: Plan, has_intercept: bool, tol: float
-) -> tuple[Floats, Integers]:
+def _decide(reduction: Reduction, upper: Floats, tol: float, plan: Plan | None) -> tuple[Floats, Integers]:
     columns, rounding = reduction.uncentred(upper), rounding_of(reduction)
-    ones = columns[:, 0 if has_intercept else -1]
+    ones = columns[:, 0 if reduction.has_intercept else -1]
     direction = ones / (norms(ones[:, None]) or 1.0)
     sizes, centred = norms(columns), norms(columns - np.outer(direction, direction @ columns))
     # Centring a whole column does little for t:x or t:g, whose size comes from where t lies.
-    spreads = _spreads(plan, reduction.examples)
-    for strip in plan.strips:
+    spreads = _spreads(strips := plan.strips if plan else (), reduction)
+    for strip in strips:
         if strip.product and (strip.factors or len(strip.product) > 1):
             at = as_index(strip.columns)
             centred[at] = np.minimum(centred[at], sizes[at] * spreads[at])
-    loose = tol * sizes[: plan.width] * (np.arange(plan.width) >= reduction.independent)
-    strict = np.minimum(loose, 100 * tol * centred[: plan.width])
-    degrees = _degrees(plan)
+    loose = tol * sizes[: reduction.predictors] * (np.arange(reduction.predictors) >= reduction.independent)
+    strict = np.minimum(loose, 100 * tol * centred[: reduction.predictors])
+    degrees = _degrees(plan) if plan else {}
 
     def wins_appeal(column: int, kept: list[int], slopes: Floats, remainder: float, noise: float) -> bool:
         stand_ins = np.array(kept, np.intp)[abs(slopes) * sizes[kept] > 0.01 * sizes[column]]
@@ -100,7 +99,7 @@ def _decide(
     is_far, has_powers = spreads.min(initial=1) < 0.01, any(own.total() > 1 for own in degrees.values())
     may_appeal = {column for column, own in degrees.items() if (has_powers if own else is_far)}
     matrix, kept = _sweep(upper, strict, rounding, may_appeal, wins_appeal)
-    if has_intercept or norms(matrix[len(kept) :, -1:]) <= tol * sizes[-1] + rounding[-1]:
+    if reduction.has_intercept or norms(matrix[len(kept) :, -1:]) <= tol * sizes[-1] + rounding[-1]:
         return matrix, kept
     return _sweep(upper, loose, rounding, {column for column in may_appeal if degrees[column]}, wins_appeal)
 
@@ -119,13 +118,13 @@ def _are_powers(own: Counter[str], others: list[Counter[str]]) -> bool:
     return all(one <= highest for one in [own, *others]) and any(one and one != own for one in others)
 
 
-def _spreads(plan: Plan, examples: Floats) -> Floats:
+def _spreads(strips: Sequence[Strip], reduction: Reduction) -> Floats:
     """For each column, about the share of its size that centring its numeric variables would leave."""
-    spreads = np.ones(plan.width)
-    if examples.size:
+    spreads = np.ones(reduction.predictors)
+    if (examples := reduction.examples).size:
         ranges, largest = np.ptp(examples, axis=1), abs(examples).max(axis=1)
         shares = np.divide(ranges, largest, out=np.ones(len(ranges)), where=ranges > 0).clip(max=1).tolist()
-        for strip in plan.strips:
+        for strip in strips:
             spreads[as_index(strip.columns)] = math.prod(shares[number] for number in strip.product)
     return spreads
 

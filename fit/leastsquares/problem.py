@@ -8,21 +8,17 @@ from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
-from ...modelframe.matrix.arrays import Arrays, Block
 from ...modelframe.matrix.bundles import Bundle
 from ...modelframe.matrix.dense import dense_block, dense_rows
 from ...modelframe.matrix.implicit import Implicit, Reading, Sums, add_sums
-from ...modelframe.matrix.plan import Plan, Strip
 from ...numerics import routes
-from ...numerics.arrays import Floats, Integers
+from ...numerics.arrays import Floats
 from ...numerics.linalg import norms, stacked, triangle
 from ...numerics.threads import fold_blocks
+from .centring import Centring
+from .source import Source
 
 Result = TypeVar("Result")
-RowScales: TypeAlias = Callable[[slice], Floats] | None
-"""What to multiply some rows by, in place of the roots of their weights."""
-
-_SAMPLE = 9
 
 
 class Backend(Protocol):
@@ -67,39 +63,10 @@ class Problem:
     3 3 2
     """
 
-    def __init__(self, plan: Plan, arrays: Arrays, has_intercept: bool, scales: RowScales = None) -> None:
-        self._arrays, self._scales = arrays, scales
-        self.rows, self.predictors = arrays.size, plan.width
-        whole = with_responses(plan, arrays, ones=not has_intercept)
-        self.width = whole.width
-        self.centres, self.bases = np.zeros(self.width), np.zeros(self.width, np.intp)
-        """Column j of [X y] is our column j plus `centres[j]` times our column `bases[j]`."""
-        self.is_extreme = False
-        """Whether squares of the entries may overflow or vanish."""
-        self.sample = response_block(arrays, _typical_rows(arrays))
-        self._plan = Plan(tuple(self._centred(whole, plan)), whole.width, whole.level_counts)
-
-    def _centred(self, whole: Plan, model: Plan) -> Iterator[Strip]:
-        """Move each product to near zero, if the model has the same columns without it to take up the difference."""
-        bases = {(strip.factors, strip.coding): strip.columns for strip in model.strips if not strip.product}
-        centres: dict[tuple[int, ...], float] = {(): 0.0}
-        for strip in whole.strips:
-            if strip.product not in centres:
-                product = self.sample.product(strip)
-                centres[strip.product] = self._centre([] if product is None else sorted(product.tolist()))
-            if (centre := centres[strip.product]) and (base := bases.get((strip.factors, strip.coding))):
-                for column, base_column in zip(strip.columns, base, strict=True):
-                    self.centres[column], self.bases[column] = centre, base_column
-                strip = Strip(strip.columns, strip.product, strip.factors, strip.coding, centre)
-            yield strip
-
-    def _centre(self, values: list[float]) -> float:
-        """The median, if the values are so alike that taking it from them loses nothing."""
-        if not values:
-            return 0.0
-        low, high = values[0], values[-1]
-        self.is_extreme |= not 1e-100 < (max(-low, high) or 1) < 1e100
-        return values[len(values) // 2] if 0 < high <= 4 * low or 4 * high <= low < 0 else 0.0
+    def __init__(self, source: Source, centring: Centring) -> None:
+        # Our own backends also read what is private here, to take short cuts that no other backend needs.
+        self._source, self._plan, self._is_extreme = source, centring.plan, centring.is_extreme
+        self.rows, self.width, self.predictors = source.arrays.size, centring.plan.width, source.plan.width
 
     def blocks(self) -> Iterator[Floats]:
         """The rows, as dense blocks of a few megabytes. Each is the backend's to overwrite."""
@@ -112,11 +79,7 @@ class Problem:
         return fold_blocks(lambda rows: work(self._dense(rows)), merge, self.rows, self.width, step)
 
     def _dense(self, rows: slice) -> Floats:
-        return dense_block(self._plan, *self._scaled_block(rows))
-
-    def _scaled_block(self, rows: slice) -> tuple[Block, Floats | None]:
-        block = response_block(self._arrays, rows)
-        return block, self._scales(rows) if self._scales else block.root_weights
+        return dense_block(self._plan, *self._source.read(rows))
 
     @cached_property
     def _implicit(self) -> Implicit:
@@ -128,13 +91,13 @@ class Problem:
         return Implicit(self._plan, prefer_dense)
 
     @property
-    def dummies(self) -> range:
+    def _dummies(self) -> range:
         """The longest run of columns that are orthogonal because each row has only one of them."""
         runs = (strip.columns for strip in self._plan.strips if strip.coding and strip.coding.is_indicator)
         return max((run for run in runs if isinstance(run, range)), key=len, default=range(0))
 
     @property
-    def sums_by_cell(self) -> bool:
+    def _sums_by_cell(self) -> bool:
         """Whether `cross_products` adds up rows one by one, which loses a digit or two more than BLAS does."""
         return bool(self._implicit.bundles)
 
@@ -142,7 +105,7 @@ class Problem:
         self, work: Callable[[Reading], Result], merge: Callable[[Result, Result], Result], step: int
     ) -> Result:
         read, width = self._implicit.read, self._implicit.plain.width + len(self._implicit.bundles)
-        return fold_blocks(lambda rows: work(read(*self._scaled_block(rows))), merge, self.rows, width, step)
+        return fold_blocks(lambda rows: work(read(*self._source.read(rows))), merge, self.rows, width, step)
 
     def cross_products(self) -> Floats:
         """The columns' inner products, from sums within cells and without building the columns."""
@@ -169,28 +132,3 @@ class Problem:
 
         sums, upper = self._fold_readings(work, merge, min(implicit.block_rows, dense_rows(vectors.shape[1])))
         return implicit.transposed(sums), upper
-
-
-def with_responses(plan: Plan, arrays: Arrays, ones: bool = False) -> Plan:
-    """The plan of [X y], to be read from `response_block`."""
-    first = len(arrays.numbers)
-    products = [(first + at,) for at in range(len(arrays.responses))] + [()] * ones
-    strips = (Strip(range(column, column + 1), product) for column, product in enumerate(products, plan.width))
-    return Plan((*plan.strips, *strips), plan.width + len(products), plan.level_counts)
-
-
-def response_block(arrays: Arrays, rows: slice | Integers) -> Block:
-    block = arrays.block(rows)
-    block.numbers += block.responses if block.offset is None else [y - block.offset for y in block.responses]
-    return block
-
-
-def _typical_rows(arrays: Arrays) -> slice | Integers:
-    """A few rows spread over the data, or over its weight."""
-    if arrays.weights is None:
-        return slice(None, None, arrays.size // _SAMPLE + 1)
-    step = arrays.size // 1024 + 1
-    totals = np.cumsum(arrays.weights[::step] if arrays.kept is None else arrays.weights[arrays.kept[::step]])
-    if not totals[-1:].any():
-        return slice(0)
-    return np.asarray(step * np.searchsorted(totals, totals[-1] * (np.arange(0.5, _SAMPLE) / _SAMPLE)))

@@ -9,18 +9,20 @@ from functools import cached_property
 import numpy as np
 
 from ...errors import ModelError
-from ...modelframe.matrix.arrays import Arrays
-from ...modelframe.matrix.plan import Plan
 from ...numerics.arrays import Floats, Integers
 from ...numerics.linalg import norms, stacked
 from ...numerics.threads import serial_blas
-from .problem import Problem, RowScales, Solver, Triangle
+from .centring import Centring
+from .problem import Problem, Solver, Triangle
+from .source import Source
 
 
 @dataclass(frozen=True, eq=False)
 class Reduction:
     small: Floats
     """Its columns are the problem's: X, the responses and perhaps ones, less their centres."""
+    predictors: int
+    responses: int
     centres: Floats
     bases: Integers
     count: int
@@ -34,12 +36,11 @@ class Reduction:
     """What the backend found out about `small`, which then need not be measured again."""
 
     @classmethod
-    def of(
-        cls, plan: Plan, arrays: Arrays, has_intercept: bool, backend: Solver, scales: RowScales = None
-    ) -> Reduction:
+    def of(cls, source: Source, backend: Solver) -> Reduction:
+        arrays, predictors = source.arrays, source.plan.width
         # Only a very wide factorization gains from BLAS's own threads. An overflow is reported by whoever solves.
-        with serial_blas() if arrays.size > 1000 and plan.width < 2000 else nullcontext(), np.errstate(all="ignore"):
-            problem = Problem(plan, arrays, has_intercept, scales)
+        with serial_blas() if arrays.size > 1000 and predictors < 2000 else nullcontext(), np.errstate(all="ignore"):
+            problem = Problem(source, centring := Centring.of(source))
             found = backend(problem) if arrays.size else np.zeros((0, problem.width))
         triangle = found if isinstance(found, Triangle) else None
         small = triangle.small if triangle else _checked(found, problem.width)
@@ -47,8 +48,20 @@ class Reduction:
         if arrays.weights is not None:
             weights = arrays.kept_rows(arrays.weights)
             count, weight = int(np.count_nonzero(weights > 0)), float(weights.sum())
-        examples = np.array(problem.sample.numbers)
-        return cls(small, problem.centres, problem.bases, count, weight, examples, triangle=triangle)
+        moves = centring.centres, centring.bases
+        return cls(small, predictors, source.responses, *moves, count, weight, centring.examples, triangle=triangle)
+
+    @classmethod
+    def bare(cls, x: Floats, y: Floats, ones: Floats, count: int, weight: float, independent: int = 0) -> Reduction:
+        """From columns that are small already. `ones` is the constant, rotated as they are."""
+        small = np.column_stack([x, y, ones])
+        unmoved = np.zeros(small.shape[1]), np.zeros(small.shape[1], np.intp)
+        return cls(small, x.shape[1], y.shape[1], *unmoved, count, weight, np.empty(0), independent)
+
+    @property
+    def has_intercept(self) -> bool:
+        """If not, the last column is the constant."""
+        return len(self.centres) == self.predictors + self.responses
 
     @cached_property
     def lengths(self) -> Floats:
@@ -70,7 +83,9 @@ class Reduction:
         examples = np.sort(np.hstack([self.examples, other.examples]))
         ends = examples[..., [0, -1]] if examples.size else examples
         count, weight = self.count + other.count, self.weight + other.weight
-        return Reduction(stacked(heavy.small, moved), heavy.centres, bases, count, weight, ends)
+        return Reduction(
+            stacked(heavy.small, moved), self.predictors, self.responses, heavy.centres, bases, count, weight, ends
+        )
 
     def uncentred(self, matrix: Floats) -> Floats:
         """`matrix`, whose columns are ours, with those of [X y] itself."""

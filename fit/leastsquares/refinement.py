@@ -1,7 +1,7 @@
 """Iterative refinement, for the fits that would otherwise lose digits.
 
-The residuals r and X'r are computed almost exactly, and R'R d = X'r gives a correction d. Each round
-gains as many digits as the plain solution had, so one or two reach all that the data determine.
+The residuals r and X'r are computed almost exactly, and the semi-normal equations R'R d = X'r give a correction d.
+Each round gains as many digits as the plain solution had, so one or two reach all that the data determine.
 """
 
 from __future__ import annotations
@@ -17,12 +17,12 @@ from ...modelframe.matrix.arrays import Arrays
 from ...modelframe.matrix.dense import dense_block, dense_rows
 from ...modelframe.matrix.plan import Plan
 from ...numerics import routes
-from ...numerics.arrays import Floats
+from ...numerics.arrays import Floats, Integers
 from ...numerics.exact import Pair, Pieces, add, times, two_sum
 from ...numerics.linalg import EPSILON, amplification, back_solve, norms
 from ...numerics.threads import fold_blocks
-from .problem import response_block, with_responses
 from .solution import Solution
+from .source import response_block, with_responses
 
 Misfit: TypeAlias = tuple[Pair, Floats]
 """[X y]'r, and the norm of r."""
@@ -80,7 +80,7 @@ def merge_misfits(first: Misfit, second: Misfit) -> Misfit:
     return add(first[0], second[0]), np.hypot(first[1], second[1])
 
 
-def exact_residuals(plan: Plan, arrays: Arrays, coefficients: Pair) -> tuple[Callable[[slice], Floats], int]:
+def exact_residuals(plan: Plan, arrays: Arrays, coefficients: Pair) -> tuple[Callable[[slice | Integers], Floats], int]:
     """A function from rows to their residuals, and the rows that suit it."""
     residuals_of, step = _exact_residuals(plan, arrays, coefficients)
     return (lambda rows: residuals_of(rows)[1][0]), step
@@ -88,12 +88,12 @@ def exact_residuals(plan: Plan, arrays: Arrays, coefficients: Pair) -> tuple[Cal
 
 def _exact_residuals(
     plan: Plan, arrays: Arrays, coefficients: Pair
-) -> tuple[Callable[[slice], tuple[Pieces, Pair, Floats | None]], int]:
+) -> tuple[Callable[[slice | Integers], tuple[Pieces, Pair, Floats | None]], int]:
     """A function from rows to their [X y], residuals and weights; and the rows that suit it."""
-    whole, identity = with_responses(plan, arrays), np.eye(len(arrays.responses))
+    whole, identity = with_responses(plan, arrays, len(arrays.responses)), np.eye(len(arrays.responses))
     vectors = np.concatenate([-coefficients[0], identity]), np.concatenate([-coefficients[1], 0 * identity])
 
-    def residuals_of(rows: slice) -> tuple[Pieces, Pair, Floats | None]:
+    def residuals_of(rows: slice | Integers) -> tuple[Pieces, Pair, Floats | None]:
         block = response_block(arrays, rows)
         matrix = Pieces.of(dense_block(whole, block), max(block.size, whole.width))
         return matrix, matrix.dot(vectors), block.weights

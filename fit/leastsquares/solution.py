@@ -35,24 +35,24 @@ class Solution:
     weight: float
     tol: float
     amplification: float
-    probe: Floats | None = None
-    """A direction that X cannot see, scaled so that estimable rows move along it by less than one."""
+    null_vector: Floats | None = None
+    """A vector in the null space of X. A row is estimable if it is orthogonal to this, up to rounding."""
     corrections: Floats | None = None
     """After refinement, the digits of the coefficients that float64 cannot hold."""
 
     @classmethod
-    def of(cls, reduction: Reduction, plan: Plan, responses: int, has_intercept: bool, tol: float) -> Solution:
-        found, predictors = echelon(reduction, plan, has_intercept, tol), plan.width
+    def of(cls, reduction: Reduction, tol: float, plan: Plan | None = None) -> Solution:
+        found, predictors, responses = echelon(reduction, tol, plan), reduction.predictors, reduction.responses
         rank, y = len(found.kept), slice(predictors, predictors + responses)
         whole = reduction.uncentred(found.matrix)
-        upper, effects, probe = whole[:rank, :predictors], whole[:rank, y], None
+        upper, effects, vector = whole[:rank, :predictors], whole[:rank, y], None
         coefficients = np.zeros((predictors, responses))
         coefficients[found.kept] = back_solve(whole[:, as_run(found.kept)], effects)
         if rank < predictors:
-            probe = _probe(upper := upper.copy(order="F"), found, rounding_of(reduction))
+            vector = _null_vector(upper := upper.copy(order="F"), found, rounding_of(reduction))
         residual_norms = norms(found.matrix[rank:, y]) if rank < reduction.count else np.zeros(responses)
         counts = reduction.count, reduction.weight
-        return cls(upper, found.kept, effects, coefficients, residual_norms, *counts, tol, found.amplification, probe)
+        return cls(upper, found.kept, effects, coefficients, residual_norms, *counts, tol, found.amplification, vector)
 
     @property
     def rank(self) -> int:
@@ -101,7 +101,7 @@ class Solution:
 
     @property
     def usual_drift(self) -> float:
-        """How far along the probe any training row may lie."""
+        """The largest inner product with the null vector that rounding may give a training row."""
         return math.sqrt(self.count / self.weight)
 
     def is_estimable(self, drifts: Floats, unit_variances: Floats) -> Mask:
@@ -110,16 +110,10 @@ class Solution:
 
     def can_estimate(self, rows: Floats) -> Mask:
         """Whether each row's combination of the coefficients is the same whichever columns are aliased."""
-        if self.probe is None:
+        if self.null_vector is None:
             return np.ones(len(rows), dtype=bool)
         with np.errstate(over="ignore"):  # Under minute weights, a variance may be infinite.
-            return self.is_estimable(abs(rows @ self.probe), norms((rows @ self.whitener).T) ** 2)
-
-    def with_aliased(self, values: Floats) -> Floats:
-        """One entry or row for each column, with NaN where it is aliased."""
-        shown = np.full(values.shape, np.nan)
-        shown[self.kept] = values[self.kept]
-        return shown
+            return self.is_estimable(abs(rows @ self.null_vector), norms((rows @ self.whitener).T) ** 2)
 
     def of_response(self, number: int) -> Solution:
         at = slice(number, number + 1)
@@ -131,27 +125,16 @@ class Solution:
             corrections=None if self.corrections is None else self.corrections[:, at],
         )
 
-    def refitted(self, columns: Floats, independent: int) -> Solution:
-        """The fit on other columns within the span of X, given as Q' @ them. Its residuals are only the extra ones.
-
-        The first few are known to be `independent`, however far from zero they lie.
-        """
-        width = columns.shape[1] + 2
-        # Row 0 is the constant's wherever there is an intercept, and the rule for rank wants the constant last.
-        small = np.column_stack([columns, self.effects[:, 0], np.arange(self.rank) == 0])
-        unmoved = np.zeros(width), np.zeros(width, np.intp)
-        reduction = Reduction(small, *unmoved, self.count + 1, self.weight, np.empty(0), independent)
-        return Solution.of(reduction, Plan((), width - 2, ()), 1, False, self.tol)
-
     def on_columns(self, columns: Sequence[int]) -> tuple[int, float]:
         """The rank of some of the columns, and how much more they leave unexplained than all do."""
         width = self.upper.shape[1]
         if self.rank == width and 2 * len(columns) > width:
             return len(columns), self._lost_without(np.setdiff1d(np.arange(width), columns, assume_unique=True))
         is_kept = np.isin(columns, self.kept)
-        inner = self.refitted(
-            self.upper[:, np.array(columns, np.intp)[np.argsort(~is_kept, kind="stable")]], int(is_kept.sum())
-        )
+        chosen = self.upper[:, np.array(columns, np.intp)[np.argsort(~is_kept, kind="stable")]]
+        # Row 0 is the constant's wherever there is an intercept. The kept columns are known to be independent.
+        ones, counts = np.eye(self.rank, 1), (self.count + 1, self.weight)
+        inner = Solution.of(Reduction.bare(chosen, self.effects[:, :1], ones, *counts, int(is_kept.sum())), self.tol)
         return inner.rank, inner.rss
 
     def _lost_without(self, columns: Integers) -> float:
@@ -161,13 +144,6 @@ class Solution:
         rotated = triangle(np.column_stack([directions, self.effects[:, 0]]), overwrite=True)
         return sum_of_squares(rotated[: len(columns), -1])
 
-    def added(self, first: Sequence[int], then: Sequence[int]) -> tuple[int, float]:
-        """The degrees of freedom and the sum of squares that the columns `then` add to the columns `first`."""
-        both = [*first, *then]
-        smaller = self.on_columns(first)
-        larger = (self.rank, 0.0) if len(both) == self.upper.shape[1] else self.on_columns(both)
-        return larger[0] - smaller[0], max(smaller[1] - larger[1], 0.0) if larger[0] > smaller[0] else 0.0
-
 
 def sum_of_squares(values: Floats) -> float:
     length = math.hypot(*values.tolist())
@@ -176,20 +152,20 @@ def sum_of_squares(values: Floats) -> float:
     return length * length
 
 
-def _probe(upper: Floats, found: Echelon, rounding: Floats) -> Floats:
-    """A mix of all the dependencies, each over the most that a training row may break it by.
+def _null_vector(upper: Floats, found: Echelon, rounding: Floats) -> Floats:
+    """A generic mix of a basis of the null space, each vector over the most that a training row may break it by.
 
     Also clears from `upper` whatever of the aliased columns is only rounding.
     """
     rank, width = upper.shape
-    probe = np.ones(width)
-    probe[found.kept] = 0
-    aliased = probe.nonzero()[0]
+    vector = np.ones(width)
+    vector[found.kept] = 0
+    aliased = vector.nonzero()[0]
     # Irrational and all different, so that two broken dependencies do not cancel.
     shares = (1 + np.sqrt(aliased + math.pi) % 1) / (8 * len(aliased))
     if not (np.count_nonzero(found.matrix[:, aliased]) or np.count_nonzero(upper[:, aliased])):
-        probe[aliased] = shares / _NO_SLACK
-        return probe
+        vector[aliased] = shares / _NO_SLACK
+        return vector
     upper[:, aliased[norms(upper[:, aliased]) <= rounding[aliased]]] = 0
     is_explained = np.arange(len(found.matrix))[:, None] < np.searchsorted(found.kept, aliased)
     remainders = norms(found.matrix[:, aliased] * ~is_explained)
@@ -197,5 +173,5 @@ def _probe(upper: Floats, found: Echelon, rounding: Floats) -> Floats:
     slopes = back_solve(upper[:, found.kept], upper[:, aliased])
     slack = remainders + rounding[aliased] + rounding[found.kept] @ abs(slopes)
     shares /= np.maximum(slack, _NO_SLACK)
-    probe[aliased], probe[found.kept] = shares, -slopes @ shares
-    return probe
+    vector[aliased], vector[found.kept] = shares, -slopes @ shares
+    return vector

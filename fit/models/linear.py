@@ -1,56 +1,136 @@
-"""Rows -> solution: reduce, solve, and refine where digits were lost."""
+"""The linear model: reduce the rows, solve, and refine where digits were lost."""
 
 from __future__ import annotations
 
-from ...errors import DataError, LimitError
+import math
+import operator
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from types import FrameType
+from typing import Any, Self
+
+import numpy as np
+
+from ...errors import DataError
+from ...formula.formula import Formula
+from ...formula.terms import Term, Variable
+from ...grammar import tree
 from ...modelframe.design.layout import Layout
+from ...modelframe.expressions.learning import Learned
 from ...modelframe.frame.frame import Survey
+from ...modelframe.frame.options import remembered
+from ...numerics.arrays import Floats
 from ...numerics.exact import Pair
-from ..leastsquares.problem import Solver
+from ...numerics.threads import Crew
 from ..leastsquares.reduction import Reduction
 from ..leastsquares.refinement import Misfit, loses_digits, measure_misfit, merge_misfits, refined
-from ..leastsquares.solution import Solution
-from ..rows import Chunk, Rows
+from ..leastsquares.solution import Solution, sum_of_squares
+from ..leastsquares.source import Source
+from ..model import Gain, Model, Origin
+from ..rows import Chunk
+from .calls import Call, require_feasible
+from .nesting import spans
+from .recoding import under_sum_to_zero
 
-MAX_RANK = 20_000
-_WORKING_COPIES = 6  # Of the small matrix, at the worst moment.
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Linear(Model):
+    @classmethod
+    def of(cls, call: Call) -> Self:
+        with Crew():
+            return cls._estimated(call.formula, *call.compile("lm"), float(call.tol))
+
+    @classmethod
+    def _estimated(cls, formula: Formula, layout: Layout, learned: Learned, origin: Origin, tol: float) -> Self:
+        if layout.response_levels is not None:
+            name = layout.response_names[0]
+            raise DataError(f"the response {name} is text or a factor, but lm needs numbers; see as.numeric()")
+        require_feasible("lm", layout, origin.rows)
+        solution, omitted = _least_squares(layout, origin, tol)
+        return cls(formula, layout, learned, solution, omitted, remembered(origin.options.weights), origin)
+
+    def call(self) -> str:
+        return f"lm(formula = {self.written}{self._arguments()})"
+
+    @property
+    def deviance(self) -> float:
+        return self._solution.rss
+
+    def log_lik(self) -> float:
+        count, length = self.nobs, float(self.residual_norms[0])
+        log_weights = self.rows("a weighted likelihood").reduce(_log_weights, operator.add) if self.weighting else 0.0
+        log_rss = 2 * math.log(length) if length else -math.inf
+        return (log_weights - count * (math.log(2 * math.pi / count) + 1 + log_rss)) / 2
+
+    def criterion(self, deviances: Floats) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.asarray(self.nobs * np.log(np.maximum(deviances, 0) / self.nobs))
+
+    def on_columns(self, columns: Sequence[int]) -> tuple[int, float]:
+        return self._solution.on_columns(columns)
+
+    def sequential(self) -> list[Gain]:
+        bounds = (np.searchsorted(self.kept, [span.start, span.stop]).tolist() for span in self.layout.spans)
+        return [Gain(last - first, sum_of_squares(self.effects[first:last, 0])) for first, last in bounds]
+
+    def under_sum_to_zero(self) -> Model:
+        return replace(self, _solution=under_sum_to_zero(self.layout, self._solution), _origin=None)
+
+    def refit(self, terms: Iterable[Term]) -> Self:
+        layout, origin = self.layout.with_terms(terms), self.origin("step")
+        origin = replace(origin, rows=origin.rows.reading(layout))
+        return self._estimated(self.formula_of(layout.expanded), layout, self.learned, origin, self._solution.tol)
+
+    def update(self, formula: Formula, caller: FrameType, changes: Mapping[str, Any]) -> Self:
+        return self.of(Call.changed(self, self._solution.tol, formula, caller, changes))
+
+    def spans(self, smaller: Model) -> bool:
+        return spans(self, smaller, self._solution.tol)
+
+    def by_response(self) -> dict[str, Self]:
+        names, terms, models = self.layout.response_names, self.layout.expanded, {}
+        if len(names) == 1:
+            return super().by_response()
+        node = terms.response.node if terms.response else None
+        own = node.arguments if isinstance(node, tree.Call) and node.function == "cbind" else ()
+        for number, name in enumerate(names):
+            layout = replace(self.layout, response_names=(name,), response_column=number)
+            origin = self._origin and replace(self._origin, rows=self._origin.rows.reading(layout))
+            response = Variable.of(own[number].value) if len(own) == len(names) else terms.response
+            # A formula cannot say that a response is also a term, as cbind(x, y) ~ x can.
+            formula = Formula(str(terms if response in terms.predictors else replace(terms, response=response)))
+            solution = self._solution.of_response(number)
+            models[name] = replace(self, written=formula, layout=layout, _solution=solution, _origin=origin)
+        return models
 
 
-def estimate(layout: Layout, rows: Rows, backend: Solver, tol: float) -> tuple[Solution, int]:
+def _least_squares(layout: Layout, origin: Origin, tol: float) -> tuple[Solution, int]:
     """The solution, and how many rows were lost to missing values."""
-    _require_feasible(layout, rows.most_rows)
-    plan, has_intercept = layout.plan, layout.intercept
+    plan, has_intercept, backend, rows = layout.plan, layout.intercept, origin.backend, origin.rows
 
     def reduce(chunk: Chunk) -> tuple[Reduction, Survey]:
-        return Reduction.of(plan, chunk.arrays, has_intercept, backend), Survey.of(chunk.frame, with_levels=False)
+        reduction = Reduction.of(Source(plan, chunk.arrays, has_intercept), backend)
+        return reduction, Survey.of(chunk.frame, with_levels=False)
 
     def misfit(coefficients: Pair) -> Misfit:
         return rows.reduce(lambda chunk: measure_misfit(plan, chunk.arrays, coefficients), merge_misfits)
 
-    reduction, survey = rows.reduce(
-        reduce, lambda first, second: (first[0].merge(second[0]), first[1].merge(second[1]))
-    )
+    reduction, survey = rows.reduce(reduce, lambda one, other: (one[0].merge(other[0]), one[1].merge(other[1])))
     survey.require_rows()
-    _require_solvable(reduction, layout)
-    solution = Solution.of(reduction, plan, len(layout.response_names), has_intercept, tol)
+    require_solvable(reduction, layout)
+    solution = Solution.of(reduction, tol, plan)
     return refined(solution, misfit) if loses_digits(solution) else solution, survey.chosen - survey.kept
 
 
-def _require_feasible(layout: Layout, most_rows: float) -> None:
-    if layout.response_levels is not None:
-        raise DataError(
-            f"the response {layout.response_names[0]} is text or a factor, but lm needs numbers; see as.numeric()"
-        )
-    rank, advice = min(most_rows, layout.width), "model_matrix(sparse=True) can build the design for another solver"
-    if rank > MAX_RANK:
-        raise LimitError(f"lm estimates at most {MAX_RANK:,} coefficients, and {layout.widest_term()}; {advice}")
-    layout.require_memory(_WORKING_COPIES * rank * layout.width, "the fit", advice)
-
-
-def _require_solvable(reduction: Reduction, layout: Layout) -> None:
+def require_solvable(reduction: Reduction, layout: Layout) -> None:
     if not reduction.count:
         raise DataError("no rows are left: every weight is zero")
     for column, size in enumerate(reduction.sizes.tolist()):
         if size and not 1e-290 < size < 1e290:
             name = (*layout.columns, *layout.response_names, "the weights")[column]
             raise DataError(f"{name} is too large or too small for float64, or the backend failed on it; rescale it")
+
+
+def _log_weights(chunk: Chunk) -> float:
+    weights = chunk.weights
+    return 0.0 if weights is None else float(np.log(weights[weights > 0]).sum())

@@ -1,43 +1,30 @@
-"""lm, and the model that it returns."""
+"""lm, and the fit that it returns."""
 
 from __future__ import annotations
 
-import numbers
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, cast
 
-from ...errors import FormulaError, ModelError, WilkinsonError, require_choice
+import numpy as np
+import pandas as pd
+
 from ...formula.formula import Formula
-from ...formula.terms import Variable
-from ...modelframe.design.build import compile_request
-from ...modelframe.design.design import ModelMatrix
-from ...modelframe.design.layout import Layout
 from ...modelframe.design.saving import from_json, to_json
-from ...modelframe.frame.options import Contrasts, NaAction, Options, Request, RowOption, as_option, remembered
-from ...numerics.threads import Crew
-from ..inference.anova import anova
+from ...modelframe.frame.options import Contrasts, NaAction, Options, RowOption
+from ..inference.clusters import Cluster
 from ..inference.covariance import CovarianceSpec
-from ..inference.prediction import Interval, predict
-from ..inference.summary import summary
-from ..leastsquares.backends.table import find_backend
-from ..leastsquares.problem import Backend, Solver
-from ..model import Estimate, Fit, Origin
-from ..plots.diagnostics import Which, plot
-from ..report.listing import coefficient_page
-from ..report.page import Page, Printable
-from ..report.table import Table
-from ..rows import Chunk, DaskSource, Rows, RowsInMemory, Source, source_of
-from .linear import estimate
-from .saving import fit_from_record, fit_record
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from ..inference.summary import Summary, summary
+from ..leastsquares.problem import Backend
+from .calls import Call, data_of
+from .linear import Linear
+from .methods import Methods
+from .saving import model_fields, model_record
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LinearModel(Fit, Printable):
+class LinearModel(Methods):
     """A fitted linear model. It keeps its own copy of the variables, so later edits to the data change nothing.
 
     >>> fit = wk.lm("weight ~ age + sex", wk.datasets.load("birthweight"))
@@ -47,53 +34,38 @@ class LinearModel(Fit, Printable):
     (24, 21, 177.1)
     """
 
-    path: Table | None = None
-    """For a model that `step` chose, the steps that it took."""
+    @property
+    def sigma(self) -> float:
+        """The residual standard error. For several responses it is a Series."""
+        model, names = self._model, self._model.layout.response_names
+        if len(names) == 1:
+            return model.scale
+        return cast(float, pd.Series(model.residual_norms / np.sqrt(model.df_residual or np.nan), pd.Index(names)))
 
-    def summary(self, correlation: bool = False, vcov: CovarianceSpec = None, cluster: RowOption = None) -> Any:
+    @property
+    def residuals(self) -> pd.Series[float]:
+        """On the data's index, and not weighted."""
+        model = self._model
+        found = model.tabulate("residuals", lambda fitted: fitted.working_residuals.copy(), model.output)
+        return cast("pd.Series[float]", found)
+
+    def by_response(self) -> dict[str, LinearModel]:
+        """For `cbind(y1, y2) ~ ...`, the model of each response."""
+        models = self._model.by_response()
+        return {name: self if len(models) == 1 else LinearModel(model) for name, model in models.items()}
+
+    def summary(self, correlation: bool = False, vcov: CovarianceSpec = None, cluster: Cluster = None) -> Summary:
         """See `wk.summary`."""
         return summary(self, correlation, vcov, cluster)
 
-    def anova(self, *others: LinearModel, type: int | str = 1) -> Table:
-        """See `wk.anova`."""
-        return anova(self, *others, type=type)
-
-    def predict(
-        self,
-        newdata: Any = None,
-        interval: Interval = None,
-        level: float = 0.95,
-        se_fit: bool = False,
-        weights: RowOption = None,
-        offset: RowOption = None,
-    ) -> Any:
-        """See `wk.predict`."""
-        return predict(self, newdata, interval, level, se_fit, weights, offset)
-
-    def plot(self, which: Which = None, **options: Any) -> Figure:
-        """See `wk.plot`."""
-        return plot(self, which, **options)
-
-    def model_matrix(self, sparse: bool = False) -> ModelMatrix:
-        """The design matrix of the rows that were fitted."""
-        rows = self.rows("model_matrix")
-        if not isinstance(rows, RowsInMemory):
-            raise ModelError("the matrix of Dask data may not fit in memory; fit.design.matrix(data) gives a lazy one")
-        return ModelMatrix.of(self.design, rows.chunk.frame, rows.chunk.arrays, sparse)
-
     def to_json(self) -> str:
         """A versioned text that holds no rows and no code, and loses no digit."""
-        return to_json("LinearModel", fit_record(self))
+        return to_json("LinearModel", model_record(self._model))
 
     @classmethod
     def from_json(cls, text: str | bytes, env: Mapping[str, Any] | None = None) -> LinearModel:
         """Constants were saved; functions of your own must be given again in `env`."""
-        fit = from_json("LinearModel", text, lambda record: fit_from_record(record, env or {}))
-        return cls(fit.estimate, fit.written, fit.omitted, fit.weighting, None)
-
-    def page(self) -> Page:
-        layout, values = self.layout, self.solution.with_aliased(self.solution.coefficients)
-        return ["Call:", self.call(), "", *coefficient_page(layout.columns, layout.response_names, values)]
+        return cls(from_json("LinearModel", text, lambda record: Linear(*model_fields(record, env or {}))))
 
 
 def lm(
@@ -127,37 +99,5 @@ def lm(
     (Intercept)          age
         -2141.7        130.4
     """
-    source, options = source_of(data, env, sys._getframe(1)), Options(weights, subset, offset, contrasts, na_action)
-    return fit_formula(Formula(formula), source, options, backend, tol)
-
-
-def fit_formula(formula: Formula, source: Source, options: Options, backend: str | Solver, tol: float) -> LinearModel:
-    require_choice("na_action", options.na_action, ("omit", "exclude", "fail"))
-    if not (isinstance(tol, numbers.Real) and 0 <= float(tol) < 1):
-        raise WilkinsonError(f"tol must be a number from 0 to below 1, not {tol!r}")
-    if formula.response is None:
-        raise FormulaError(f"lm needs a response on the left of ~, as in y {formula}")
-    solver = find_backend(backend)
-    with Crew():
-        request, layout, rows = _compiled(formula, source, options)
-        return fitted(formula, layout, Origin(request, solver, rows), tol)
-
-
-def _compiled(formula: Formula, source: Source, options: Options) -> tuple[Request, Layout, Rows]:
-    if isinstance(source, DaskSource):
-        from .partitioned import compile_partitions
-
-        return compile_partitions(formula, source, options)
-    request = Request.of(formula, source, options)
-    layout, frame = compile_request(request, source)
-    source.release_caller()
-    expressions = [one for one in map(as_option, options[:3]) if isinstance(one, Variable)]
-    pads, fitted = options.na_action == "exclude", (*request.terms.variables, *expressions)
-    chunk = Chunk(frame, layout.arrays(frame), pads, fitted=fitted)
-    return request.holding(frame.options), layout, RowsInMemory(chunk)
-
-
-def fitted(formula: Formula, layout: Layout, origin: Origin, tol: float) -> LinearModel:
-    solution, omitted = estimate(layout, origin.rows, origin.backend, float(tol))
-    weighting = remembered(origin.request.selection.weights)
-    return LinearModel(Estimate(layout, solution), formula, omitted, weighting, origin)
+    data, options = data_of(data, env, sys._getframe(1)), Options.given(weights, subset, offset, contrasts, na_action)
+    return LinearModel(Linear.of(Call(Formula(formula), data, options, backend, tol)))

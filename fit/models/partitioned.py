@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from types import FrameType
 from typing import Any, TypeVar
 
@@ -14,33 +15,30 @@ from dask.tokenize import tokenize
 from ...formula.formula import Formula
 from ...formula.terms import Variable
 from ...modelframe.design.layout import Layout
+from ...modelframe.design.reading import arrays_of
+from ...modelframe.expressions.learning import Learned
 from ...modelframe.expressions.scope import Scope, changed_since_fit
-from ...modelframe.frame.options import Options, Request
+from ...modelframe.frame.options import Options, terms_in
 from ...modelframe.frame.partitions import Partitions, prototype
 from ...modelframe.frame.passes import PartitionReader, learn_in_passes
 from ...numerics.arrays import Floats
-from ..rows import Chunk, DaskSource, Output, Rows, Source, of_same_kind
+from ..rows import Chunk, DaskData, Data, Output, Rows, of_same_kind
 
 Result = TypeVar("Result")
 
 
-def compile_partitions(formula: Formula, source: DaskSource, options: Options) -> tuple[Request, Layout, Rows]:
-    request = Request.of(formula, Scope.of(prototype(source.frame), source.env), options)
-    frame = source.earlier.frame_for(request.expressions) if source.earlier else source.frame.copy()
-    layout, reader = learn_in_passes(request, frame, source.env)
-    return request, layout, RowsInPartitions(frame, source.frame, _Reader(reader, layout))
+def compile_partitions(formula: Formula, data: DaskData, options: Options) -> tuple[Layout, Learned, Rows]:
+    terms = terms_in(formula, Scope.of(prototype(data.frame), data.env))
+    reader, earlier = PartitionReader(terms, options, dict(data.env), Learned()), data.earlier
+    frame = earlier.frame_for(reader.expressions) if isinstance(earlier, RowsInPartitions) else data.frame.copy()
+    reader, values, survey = learn_in_passes(reader, frame)
+    layout = Layout.learn(terms, options, values, survey)
+    return layout, reader.learned, RowsInPartitions(frame, data.frame, reader, layout)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class _Reader:
-    """Apart from the rows, so that sending it to a worker does not send the whole DataFrame."""
-
-    reader: PartitionReader
-    layout: Layout
-
-    def __call__(self, partition: pd.DataFrame) -> Chunk:
-        frame, pads = self.reader.frame(partition), self.reader.request.selection.na_action == "exclude"
-        return Chunk(frame, self.layout.arrays(frame), pads, is_partition=True)
+def _chunk(reader: PartitionReader, layout: Layout, partition: pd.DataFrame) -> Chunk:
+    frame = reader.frame(partition)
+    return Chunk(frame, arrays_of(layout, frame), reader.options.na_action == "exclude", is_partition=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,14 +46,20 @@ class RowsInPartitions:
     frame: Any
     current: Any
     """The user's own object, to which columns may have been assigned since."""
-    read: _Reader
+    reader: PartitionReader
+    layout: Layout
     also: tuple[Variable, ...] = ()
     is_partitioned = True
     most_rows = math.inf
 
     @property
+    def read(self) -> Callable[[pd.DataFrame], Chunk]:
+        """Apart from the rows, so that sending it to a worker does not send the whole DataFrame."""
+        return partial(_chunk, self.reader, self.layout)
+
+    @property
     def _expressions(self) -> tuple[Variable, ...]:
-        return (*self.read.reader.request.expressions, *self.also)
+        return (*self.reader.expressions, *self.also)
 
     @property
     def _partitions(self) -> Partitions:
@@ -95,13 +99,13 @@ class RowsInPartitions:
         return self._partitions.map(lambda partition: (chunk := read(partition)).table(work(chunk), output))
 
     def reading(self, layout: Layout) -> Rows:
-        return replace(self, read=replace(self.read, layout=layout))
+        return replace(self, layout=layout)
 
     def also_reading(self, variables: Sequence[Variable]) -> Rows:
-        return replace(self, frame=self.frame_for(variables), also=tuple(variables))
+        return replace(self, frame=self.frame_for(variables), also=tuple(variables)) if variables else self
 
-    def source(self, caller: FrameType, env: Mapping[str, Any]) -> Source:
-        return DaskSource(self.current, {**self.read.reader.env, **env}, self)
+    def data(self, caller: FrameType, env: Mapping[str, Any]) -> Data:
+        return DaskData(self.current, {**self.reader.env, **env}, self)
 
 
 def _recipe_of(frame: Any) -> str:

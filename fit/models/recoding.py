@@ -67,7 +67,7 @@ def _shifts(layout: Layout, anchors: Block) -> Iterator[tuple[Sequence[int], Flo
 def _contrasted(layout: Layout) -> Iterator[tuple[Strip, list[int]]]:
     """Each strip, with its factors that have a full set of contrasts. Fewer are a smaller model, and stay so."""
     axes: dict[int, list[int]] = {}
-    for term, ingredients, span in zip(layout.terms, layout.structure.ingredients, layout.spans, strict=True):
+    for term, ingredients, span in zip(layout.terms, layout.ingredients, layout.spans, strict=True):
         pairs = zip(map(layout.predictors.get, term), ingredients, strict=True)
         is_full = [
             len(ingredient.suffixes) == len(one.levels) - 1 for one, ingredient in pairs if isinstance(one, CodedFactor)

@@ -1,37 +1,39 @@
-"""A fit as JSON: its design and its small matrices, and no rows."""
+"""A fit as JSON: its design and its small matrices, and no rows.
+
+The keys are the format's, and are written out so that no renaming in the code can change a user's file.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import fields
 from typing import Any
 
 from ...formula.formula import Formula
 from ...formula.terms import Variable
-from ...modelframe.design.saving import (
-    Record,
-    layout_from_record,
-    layout_record,
-    option_from,
-    option_record,
-    ordered,
-)
+from ...modelframe.design.layout import Layout
+from ...modelframe.design.saving import Record, design_from_record, design_record, option_from, option_record, ordered
+from ...modelframe.expressions.learning import Learned
 from ..leastsquares.solution import Solution
-from ..model import Estimate, Fit
+from ..model import Model
 
 
-def fit_record(fit: Fit) -> Record:
+def model_record(model: Model) -> Record:
+    """What every kind of model saves."""
+    also = (model.weighting,) if isinstance(model.weighting, Variable) else ()
     return ordered(
-        formula=str(fit.written),
-        design=layout_record(fit.layout, (fit.weighting,) if isinstance(fit.weighting, Variable) else ()),
-        solution=ordered(**{field.name: getattr(fit.solution, field.name) for field in fields(Solution)}),
-        omitted=fit.omitted,
-        weights_option=option_record(fit.weighting),
+        formula=str(model.written),
+        design=design_record(model.layout, model.learned, also),
+        solution=_solution_record(model._solution),
+        omitted=model.omitted,
+        weights_option=option_record(model.weighting),
     )
 
 
-def fit_from_record(record: Record, env: Mapping[str, Any]) -> Fit:
-    layout, solution = layout_from_record(record["design"], env), Solution(**record["solution"])
+def model_fields(
+    record: Record, env: Mapping[str, Any]
+) -> tuple[Formula, Layout, Learned, Solution, int, Variable | bool, None]:
+    """The fields of a `Model`, in order."""
+    (layout, learned), solution = design_from_record(record["design"], env), _solution_from(record["solution"])
     rank, width, responses = solution.rank, layout.width, len(layout.response_names)
     arrays = solution.upper, solution.effects, solution.coefficients, solution.residual_norms
     if [array.shape for array in arrays] != [(rank, width), (rank, responses), (width, responses), (responses,)]:
@@ -39,4 +41,36 @@ def fit_from_record(record: Record, env: Mapping[str, Any]) -> Fit:
     if solution.square.shape != (rank, rank) or solution.df_residual < 0:
         raise ValueError("its rank does not match its rows")
     weighting = option_from(record["weights_option"])
-    return Fit(Estimate(layout, solution), Formula(record["formula"]), int(record["omitted"]), weighting, None)
+    return Formula(record["formula"]), layout, learned, solution, int(record["omitted"]), weighting, None
+
+
+def _solution_record(solution: Solution) -> Record:
+    return ordered(
+        upper=solution.upper,
+        kept=solution.kept,
+        effects=solution.effects,
+        coefficients=solution.coefficients,
+        residual_norms=solution.residual_norms,
+        count=solution.count,
+        weight=solution.weight,
+        tol=solution.tol,
+        amplification=solution.amplification,
+        probe=solution.null_vector,
+        corrections=solution.corrections,
+    )
+
+
+def _solution_from(record: Record) -> Solution:
+    return Solution(
+        upper=record["upper"],
+        kept=record["kept"],
+        effects=record["effects"],
+        coefficients=record["coefficients"],
+        residual_norms=record["residual_norms"],
+        count=record["count"],
+        weight=record["weight"],
+        tol=record["tol"],
+        amplification=record["amplification"],
+        null_vector=record["probe"],
+        corrections=record["corrections"],
+    )

@@ -12,7 +12,7 @@ from ...errors import LimitError, ModelError, require_choice
 from ...modelframe.data.values import SECONDS_A_DAY, Numeric, Unit, Value, as_numeric, picked
 from ...numerics.arrays import Floats, Mask
 from ..inference.prediction import Interval
-from ..model import Fit
+from ..result import Fit
 from .canvas import BLUE, PALETTE, Canvas, GivenAxes, date_places, mark_dates, mark_levels, name_axes, scatter
 from .observations import Observations, left_out
 from .slices import Slices, Split, described
@@ -65,7 +65,7 @@ def plot_fit(
     """
     observations = Observations.of(fit, "plot_fit")
     require_choice("interval", interval, _INTERVALS)
-    scene = _Scene.of(Slices.of(fit, observations, {} if at is None else at), x, by, facet)
+    scene = _Scene.of(Slices.of(observations.model, observations, {} if at is None else at), x, by, facet)
     intervals = _INTERVALS[interval] if fit.df_residual else ()
     # Whatever can fail comes first, so that an error leaves no half-drawn figure open.
     panels = [list(scene.curves(panel, intervals, level)) for panel in _groups(scene.panels)]
@@ -77,7 +77,7 @@ def plot_fit(
     if scene.colours:
         canvas.legend(scene.colours.name, list(zip(scene.colours.labels, scene.swatches(), strict=False)))
     notes = _band_notes(scene, _INTERVALS[interval], level) + scene.notes(panels)
-    canvas.caption(str(fit.written), notes + observations.notes(fit))
+    canvas.caption(str(observations.model.written), notes + observations.notes())
     return canvas.figure
 
 
@@ -176,7 +176,7 @@ class _Scene:
     def draw(self, ax: Axes, panel: _Group, curves: Sequence[_Curve]) -> None:
         title = f"{self.panels.name} = {self.panels.labels[panel]}" if self.panels and panel is not None else ""
         across = self.name + " (seconds)" * (self.unit == "duration")
-        name_axes(ax, title, across, self.slices.fit.layout.response_names[0])
+        name_axes(ax, title, across, self.slices.model.layout.response_names[0])
         self._draw_points(ax, panel)
         for curve in curves:
             colour = _INK if self.colours and curve.colour is None else _colour(curve.colour)
@@ -255,7 +255,7 @@ def _colour(group: _Group) -> str:
 def _band_notes(scene: _Scene, intervals: Sequence[Interval], level: float) -> list[str]:
     if not intervals:
         return []
-    if not scene.slices.fit.df_residual:
+    if not scene.slices.model.df_residual:
         return ["No residual degrees of freedom, so no intervals."]
     marks = ("Thick bars", "Thin bars") if scene.levels else ("Shaded", "Dashed")
     notes = [f"{marks[kind == 'prediction']}: {100 * level:g}% {kind} interval." for kind in intervals]

@@ -15,7 +15,8 @@ from ...errors import ModelError, WilkinsonError, listing
 from ...modelframe.design.predictors import CodedFactor
 from ...numerics.arrays import Floats, Integers
 from ..inference.influence import Influence
-from ..model import Fit
+from ..model import Model
+from ..result import Fit
 from .canvas import BLUE, GREY, GUIDE, RED, Canvas, GivenAxes, label_points, mark_levels, name_axes, scatter
 from .observations import Observations, counted
 from .smoother import lowess
@@ -51,10 +52,10 @@ def plot(fit: Fit, which: Which = None, *, ax: GivenAxes = None, id_n: int = 3, 
     observations, panels = Observations.of(fit, "plot"), _panels(which)
     if not _is_integer(id_n) or id_n < 0:
         raise WilkinsonError(f"id_n must be a number of rows to label, 0 or more, not {id_n!r}")
-    _require_residuals(fit)
+    _require_residuals(observations.model)
     if not fit.rank and {_cooks, _cooks_against_leverage} & set(panels):
         raise ModelError("a model without coefficients has no Cook's distances")
-    diagnosis = _Diagnosis(fit, observations, id_n, smooth)
+    diagnosis = _Diagnosis(observations.model, observations, id_n, smooth)
     canvas = Canvas.of(ax, len(panels), (4.6, 3.5) if len(panels) > 1 else (6, 4))
     for panel, axes in zip(panels, canvas.axes, strict=True):
         axes.margins(0.06, 0.09)
@@ -63,7 +64,7 @@ def plot(fit: Fit, which: Which = None, *, ax: GivenAxes = None, id_n: int = 3, 
         panel(axes, diagnosis)
     pinned = 0 if set(panels) == {_residuals} else fit.nobs - len(diagnosis.standardized)
     notes = [f"No standardized residual for {counted(pinned)} of leverage 1."] * bool(pinned)
-    canvas.caption(str(fit.written), observations.notes(fit) + notes)
+    canvas.caption(str(observations.model.written), observations.notes() + notes)
     return canvas.figure
 
 
@@ -82,10 +83,10 @@ def _panels(which: Which) -> list[_Panel]:
     return [known[one] for one in asked]
 
 
-def _require_residuals(fit: Fit) -> None:
-    if not fit.df_residual:
+def _require_residuals(model: Model) -> None:
+    if not model.df_residual:
         raise ModelError("the model has no residual degrees of freedom, so there are no residuals to plot")
-    if fit.solution.is_exact:
+    if model.is_exact:
         raise ModelError("the model fits exactly, so its residuals are only rounding errors; see plot_fit for the line")
 
 
@@ -93,18 +94,18 @@ def _require_residuals(fit: Fit) -> None:
 class _Diagnosis:
     """What the panels draw. Rows of leverage 1 have a residual, which is 0, but no other measure."""
 
-    fit: Fit
+    model: Model
     observations: Observations
     id_n: int
     smooth: bool
 
     @cached_property
     def influence(self) -> Influence:
-        return Influence.of(self.fit.estimate, self.observations.chunk)
+        return Influence.of(self.model, self.observations.fitted)
 
     @cached_property
     def fitted(self) -> Floats:
-        return self.observations.among_kept(self.fit.estimate.fitted(self.observations.chunk)[:, 0])
+        return self.observations.among_kept(self.observations.fitted.linear_predictors()[:, 0])
 
     @cached_property
     def rows(self) -> Integers:
@@ -159,7 +160,7 @@ def _varies(values: Floats) -> bool:
 def _residuals(ax: Axes, diagnosis: _Diagnosis) -> None:
     observations, fitted = diagnosis.observations, diagnosis.fitted
     # R draws them unweighted, which shows the very funnel that the weights were given to allow for.
-    residuals = observations.among_kept(diagnosis.fit.estimate.weighted_residuals(observations.chunk))
+    residuals = observations.among_kept(observations.fitted.pearson_residuals())
     name = "Residuals" if observations.chunk.weights is None else "Weighted residuals"
     name_axes(ax, "Residuals vs fitted", "Fitted values", name)
     ax.axhline(0, **_ON_TOP)
@@ -214,7 +215,7 @@ def _against_leverage(ax: Axes, diagnosis: _Diagnosis) -> None:
     name_axes(ax, "Residuals vs leverage", "Leverage", _STANDARDIZED)
     diagnosis.cloud(ax, leverages, values)
     ax.set_xlim(0, min(1.02, 1.06 * leverages.max()))
-    _cooks_contours(ax, diagnosis.fit.rank)
+    _cooks_contours(ax, diagnosis.model.rank)
     diagnosis.label(ax, leverages, values, diagnosis.influential)
 
 
@@ -240,7 +241,7 @@ def _name_guide(ax: Axes, text: str, x: float, y: float) -> None:
 
 def _against_levels(ax: Axes, diagnosis: _Diagnosis) -> None:
     """A balanced design gives every row one leverage, so as in R the rows are spread by their cells instead."""
-    predictors, observations = diagnosis.fit.layout.predictors, diagnosis.observations
+    predictors, observations = diagnosis.model.layout.predictors, diagnosis.observations
     factors = [(key.name, found.levels) for key, found in predictors.items() if isinstance(found, CodedFactor)]
     codes = [diagnosis.measured(observations.among_all(column)) for column in observations.chunk.arrays.codes]
     places, room = codes[0].astype(np.float64) if factors else _row_numbers(diagnosis), 0.8
@@ -264,9 +265,9 @@ def _cooks_against_leverage(ax: Axes, diagnosis: _Diagnosis) -> None:
     name_axes(ax, f"{_COOKS} vs leverage", "Leverage / (1 - leverage)", _COOKS)
     diagnosis.cloud(ax, odds, distances)
     right, top = ax.set_xlim(0, 1.08 * odds.max() or 1)[1], ax.set_ylim(0, 1.12 * distances.max() or 1)[1]
-    diagonal = math.sqrt(diagnosis.fit.rank * top / right)  # The size whose ray meets the far corner.
+    diagonal = math.sqrt(diagnosis.model.rank * top / right)  # The size whose ray meets the far corner.
     for size in MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(0, 1.7 * diagonal)[1:]:
-        slope = size**2 / diagnosis.fit.rank
+        slope = size**2 / diagnosis.model.rank
         end = min(right, top / slope)
         ax.plot([0, end], [0, slope * end], **GUIDE)
         _name_guide(ax, f"|r| = {size:g}", 0.9 * end, 0.9 * slope * end)

@@ -7,27 +7,28 @@ from functools import cached_property
 
 import numpy as np
 
-from ...errors import ModelError
 from ...numerics.arrays import AnyArray, Floats, Integers
-from ..model import Fit, single
-from ..rows import Chunk, RowsInMemory
+from ..fitted import Fitted
+from ..model import Model
+from ..result import Fit, single
+from ..rows import Chunk
 
 
 @dataclass(frozen=True)
 class Observations:
     """The rows that had a say in the fit: as in R, not those of weight zero."""
 
-    chunk: Chunk
+    model: Model
+    fitted: Fitted
 
     @classmethod
     def of(cls, fit: Fit, purpose: str) -> Observations:
-        rows = single(fit, purpose).rows(purpose)
-        if not isinstance(rows, RowsInMemory):
-            raise ModelError(
-                f"{purpose} draws the rows, and those of Dask data may not fit in memory; "
-                "fit the model to a sample, such as data.sample(frac=0.01).compute(), and plot that"
-            )
-        return cls(rows.chunk)
+        advice = "fit the model to a sample, such as data.sample(frac=0.01).compute(), and plot that"
+        return cls(model := single(fit, purpose), model.require_in_memory(purpose, advice))
+
+    @property
+    def chunk(self) -> Chunk:
+        return self.fitted.chunk
 
     @cached_property
     def weighty(self) -> Integers | slice:
@@ -57,8 +58,10 @@ class Observations:
         labels = self.chunk.frame.scope.pairing.labels(self.positions[rows]).tolist()
         return [", ".join(map(str, label)) if isinstance(label, tuple) else str(label) for label in labels]
 
-    def notes(self, fit: Fit) -> list[str]:
-        return left_out(fit.omitted, "with missing values") + left_out(self.chunk.arrays.size - fit.nobs, "of weight 0")
+    def notes(self) -> list[str]:
+        return left_out(self.model.omitted, "with missing values") + left_out(
+            self.chunk.arrays.size - self.model.nobs, "of weight 0"
+        )
 
 
 def left_out(count: int, reason: str) -> list[str]:

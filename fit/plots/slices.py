@@ -17,7 +17,8 @@ from ...modelframe.data.values import Factor, Numeric, Value, as_factor, as_stri
 from ...numerics.arrays import Floats, Integers
 from ..inference.prediction import Interval, predict
 from ..inference.reference import data_keys, discrete_columns, kept_column, predictor_names, reference_axes
-from ..model import Fit
+from ..model import Model
+from ..result import Fit
 from .observations import Observations
 
 FEW_VALUES = 6
@@ -46,7 +47,7 @@ class Split:
 
 @dataclass(frozen=True, eq=False)
 class Slices:
-    fit: Fit
+    model: Model
     observations: Observations
     typical: Mapping[str, Value]
     """For each column that the model reads, the values in `at`, or else its levels or its mean."""
@@ -54,21 +55,21 @@ class Slices:
     """The columns that `at` names."""
 
     @classmethod
-    def of(cls, fit: Fit, observations: Observations, at: Mapping[str, Any]) -> Slices:
-        return cls(fit, observations, reference_axes(fit, at), frozenset(predictor_names(fit, list(at))))
+    def of(cls, model: Model, observations: Observations, at: Mapping[str, Any]) -> Slices:
+        return cls(model, observations, reference_axes(model, at), frozenset(predictor_names(model, list(at))))
 
     def predictor(self, label: str) -> str:
         if not isinstance(label, str):
             raise ModelError(f"a plot needs the name of one column, not {label!r}")
-        [name] = predictor_names(self.fit, label)
+        [name] = predictor_names(self.model, label)
         if len(self.typical[name].shape) > 1:
             raise ModelError(f"{name} is a matrix, so it has no single axis to be drawn along")
         return name
 
     def column(self, name: str) -> Value:
         """Its value in each observation."""
-        chunk, layout = self.observations.chunk, self.fit.layout
-        return picked(kept_column(chunk, layout, data_keys(layout)[name]), self.observations.weighty)
+        chunk, model = self.observations.chunk, self.model
+        return picked(kept_column(chunk, model, data_keys(model)[name]), self.observations.weighty)
 
     def is_factor(self, name: str) -> bool:
         column = self.column(name)
@@ -78,7 +79,7 @@ class Slices:
 
     @cached_property
     def _discrete(self) -> set[str]:
-        return discrete_columns(self.fit.layout)
+        return discrete_columns(self.model)
 
     def split(self, label: str) -> Split:
         """By any column of the data. One that the model does not read divides the points, but not the lines."""
@@ -117,18 +118,18 @@ class Slices:
         return np.linspace(present.min(), present.max(), STEPS)
 
     def predictions(self, columns: Mapping[str, Value], interval: Interval, level: float) -> Floats:
-        """Columns of fit, and lwr and upr if there is an interval. A value with one row is repeated."""
+        """Columns of model, and lwr and upr if there is an interval. A value with one row is repeated."""
         count = max(value.shape[0] for value in columns.values())
         data = {name: picked(value, np.arange(count) % value.shape[0]) for name, value in columns.items()}
         weights, offset = (None if mean is None else np.full(count, mean) for mean in (self.weight, self.offset))
-        found = predict(self.fit, data, interval, level, weights=weights, offset=offset)
+        found = predict(Fit(self.model), data, interval, level, weights=weights, offset=offset)
         return np.asarray(found, np.float64).reshape(count, -1)
 
     @cached_property
     def weight(self) -> float | None:
         """For prediction intervals: the mean weight, unless the weights follow from the predictors, as 1/x does."""
-        weighting, weights = self.fit.weighting, self.observations.weights
-        if isinstance(weighting, Variable) and {*self.fit.layout.required_columns([weighting])} <= {*self.typical}:
+        weighting, weights = self.model.weighting, self.observations.weights
+        if isinstance(weighting, Variable) and {*self.model.learned.required_columns([weighting])} <= {*self.typical}:
             return None
         return None if weights is None else float(weights.mean())
 
@@ -136,7 +137,7 @@ class Slices:
     def offset(self) -> float | None:
         """The mean of an offset that was an array. Any other follows from the columns."""
         given = self.observations.chunk.frame.options.get("offset")
-        if self.fit.layout.offset is not True or not isinstance(given, Numeric):
+        if self.model.layout.offset is not True or not isinstance(given, Numeric):
             return None
         return float(self.observations.among_all(given.floats).mean())
 

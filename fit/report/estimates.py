@@ -37,7 +37,7 @@ class EstimateTable(Printable):
     def spelled(self, name: str, digits: int = 15) -> list[str]:
         return [one if isinstance(one, str) else numbers.plain(np.array([one]), digits)[0] for one in self.labels[name]]
 
-    def page(self) -> Page:
+    def _page(self) -> Page:
         digits = self._digits()
         shown = [name for name in self.labels if name not in self.by]
         texts = [*(self._label_column(name, digits) for name in shown), *self._number_columns(digits)]

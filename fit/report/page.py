@@ -64,18 +64,18 @@ def escape(text: str) -> str:
 class Printable:
     """Whatever has a page prints it at a prompt, and shows it in a notebook."""
 
-    def page(self) -> Page:
+    def _page(self) -> Page:
         raise NotImplementedError
 
     def __repr__(self) -> str:
-        return "\n".join(part.text() if isinstance(part, Grid) else _line(part) for part in self.page())
+        return "\n".join(part.text() if isinstance(part, Grid) else _line(part) for part in self._page())
 
     def _repr_html_(self) -> str:
         parts = (
             part.html()
             if isinstance(part, Grid)
             else f'<div style="white-space:pre">{escape(_line(part)) or " "}</div>'
-            for part in self.page()
+            for part in self._page()
         )
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 

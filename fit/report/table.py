@@ -1,18 +1,60 @@
-"""The tables of anova and its relatives."""
+"""Tables whose columns say what they hold, and so how R would print them."""
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from ...numerics.arrays import Floats, Mask
+from ...numerics.arrays import AnyArray, Floats, Mask
 from . import numbers
 from .page import Grid, Page, Printable
 
-_DIGITS = 5
+
+class Kind(enum.Enum):
+    COUNT = enum.auto()
+    AMOUNT = enum.auto()
+    """Rounded to the decimals that its largest entry needs, as sums of squares are."""
+    ESTIMATE = enum.auto()
+    """All of a table's share one format, as estimates and their standard errors do."""
+    STATISTIC = enum.auto()
+    P_VALUE = enum.auto()
+    """It brings stars, and their legend."""
+    NUMBER = enum.auto()
+    """To seven digits, as in a plain matrix."""
+    TEXT = enum.auto()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Column:
+    values: AnyArray
+    kind: Kind
+    is_absent: Mask
+    """Where the table has no entry. A figure that could not be computed is not absent, and reads NaN."""
+
+    @classmethod
+    def of(cls, kind: Kind, values: ArrayLike, expected: Mask | bool = False) -> Column:
+        """A NaN is absent, unless a figure was `expected` there."""
+        if kind is Kind.TEXT:
+            return cls(texts := np.array(values, object), kind, np.zeros(len(texts), bool))
+        return cls(floats := np.asarray(values, np.float64), kind, np.isnan(floats) & ~np.asarray(expected))
+
+    def picked(self, rows: AnyArray) -> Column:
+        return Column(self.values[rows], self.kind, self.is_absent[rows])
+
+
+Columns: TypeAlias = Mapping[str, Column]
+
+
+def test_columns(names: tuple[str, str], statistics: Floats, p: Floats, df: Floats) -> dict[str, Column]:
+    """A row has a test if it has degrees of freedom."""
+    has_test = abs(df) > 0
+    return {names[0]: Column.of(Kind.STATISTIC, statistics, has_test), names[1]: Column.of(Kind.P_VALUE, p, has_test)}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,65 +66,50 @@ class Table(Printable):
     {'age': 1.0, 'sex': 1.0, 'Residuals': 21.0}
     """
 
-    heading: Sequence[str]
-    rows: Sequence[str | int]
-    columns: Mapping[str, Floats]
+    _heading: Sequence[str]
+    _rows: Sequence[str | int]
+    _columns: Columns
 
     def to_pandas(self) -> pd.DataFrame:
         """With R's labels, and NaN where R leaves a blank."""
-        return pd.DataFrame(dict(self.columns), pd.Index(self.rows))
-
-    def page(self) -> Page:
-        values = {
-            name: column if name.endswith("Df") else numbers.zapped(column, _DIGITS)
-            for name, column in self.columns.items()
-            if not name.startswith(("F", "Pr("))
+        columns = {
+            name: one.values.tolist() if one.kind is Kind.TEXT else one.values for name, one in self._columns.items()
         }
-        texts = [numbers.plain(column, _DIGITS) for column in values.values()]
-        numbers.unhide(texts, list(values.values()), _DIGITS)
-        texts += [numbers.statistics(column, _DIGITS) for name, column in self.columns.items() if name.startswith("F")]
-        # A test that cannot be computed reads NaN, but a row that has no test is blank.
-        has_test = abs(self.columns["Df"]) > 0
-        has_test[-1] &= self.rows[-1] != "Residuals"
-        blanks = [
-            np.isnan(column) & (name != "Mean Sq") & ~(has_test & (name not in values))
-            for name, column in self.columns.items()
-        ]
-        return [*self.heading, *tests_page(list(map(str, self.rows)), self.columns, texts, _DIGITS, blanks, "")]
+        return pd.DataFrame(columns, pd.Index(self._rows))
+
+    def _page(self) -> Page:
+        return [*self._heading, *table_page(list(map(str, self._rows)), self._columns, digits=5)]
 
 
-def tests_page(
-    rows: Sequence[str],
-    columns: Mapping[str, Floats],
-    texts: list[list[str]],
-    digits: int,
-    absent: list[Mask],
-    mark: str,
-) -> Page:
-    """`texts` are for all the columns but the p-values, which if there are any come last."""
-    stars = None
-    if len(texts) < len(columns):
-        p = list(columns.values())[-1]
-        texts, stars = [*texts, numbers.p_values(p, digits - 1)], numbers.stars(p)
-    cells = [np.where(gaps, mark, column).tolist() for gaps, column in zip(absent, texts, strict=True)]
+def table_page(rows: Sequence[str], columns: Columns, digits: int, absent: str = "") -> Page:
+    texts = _texts(columns, digits)
+    cells = [np.where(column.is_absent, absent, texts[name]).tolist() for name, column in columns.items()]
+    stars = next((numbers.stars(column.values) for column in columns.values() if column.kind is Kind.P_VALUE), None)
     if stars is None:
         return [Grid(["", *columns], [rows, *cells], frozenset({0}))]
     return [Grid(["", *columns, ""], [rows, *cells, stars], frozenset({0, len(cells) + 1})), "---", numbers.LEGEND]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class PlainTable(Table):
-    """A table that R prints as a plain matrix, perhaps with columns of text at its right."""
+def _texts(columns: Columns, digits: int) -> dict[str, list[str]]:
+    figures = {
+        name: numbers.zapped(column.values, digits) if column.kind is Kind.AMOUNT else column.values
+        for name, column in columns.items()
+        if column.kind in (Kind.COUNT, Kind.AMOUNT, Kind.ESTIMATE)
+    }
+    texts = {name: numbers.plain(values, digits) for name, values in figures.items()}
+    if shared := [name for name, column in columns.items() if column.kind is Kind.ESTIMATE]:
+        together = numbers.estimates(np.array([figures[name] for name in shared]), digits)
+        texts |= zip(shared, np.reshape(together, (len(shared), -1)).tolist(), strict=True)
+    numbers.unhide(list(texts.values()), list(figures.values()), digits)
+    return texts | {name: _own_texts(column, digits) for name, column in columns.items() if name not in texts}
 
-    notes: Mapping[str, Sequence[str]]
 
-    def to_pandas(self) -> pd.DataFrame:
-        return super().to_pandas().assign(**{name: list(column) for name, column in self.notes.items()})
-
-    def page(self) -> Page:
-        figures = (np.where(np.isnan(column), "", numbers.plain(column, 7)) for column in self.columns.values())
-        cells = [*(column.tolist() for column in figures), *self.notes.values()]
-        return [
-            *self.heading,
-            Grid(["", *self.columns, *self.notes], [list(map(str, self.rows)), *cells], frozenset({0})),
-        ]
+def _own_texts(column: Column, digits: int) -> list[str]:
+    match column.kind:
+        case Kind.STATISTIC:
+            return numbers.statistics(column.values, digits)
+        case Kind.P_VALUE:
+            return numbers.p_values(column.values, digits - 1)
+        case Kind.NUMBER:
+            return numbers.plain(column.values, 7)
+    return list(column.values)

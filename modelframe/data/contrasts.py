@@ -4,68 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from ...errors import DataError, LimitError, did_you_mean, listing
-from ...numerics.arrays import Floats, Integers, code_type, require_memory
+from ...numerics.arrays import Floats, require_memory
+from ..matrix.coding import Coding, indicators, numbered
 from .pairing import places_of, row_labels
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
 MAX_POLYNOMIAL_LEVELS = 95  # R's limit too: the high degrees mean nothing in float64.
-
-
-@dataclass(frozen=True, eq=False)
-class Coding:
-    """A matrix of levels by columns, held as its nonzero entries since a factor may have 50,000 levels."""
-
-    levels: int
-    suffixes: tuple[str, ...]
-    rows: Integers
-    columns: Integers
-    values: Floats
-    is_indicator: bool = False
-    """Each column is the indicator of one level: `rows` says which."""
-
-    @classmethod
-    def of(cls, matrix: Floats, suffixes: Sequence[str] | None = None) -> Coding:
-        rows, columns = np.nonzero(matrix)
-        return cls(len(matrix), tuple(suffixes or _numbered(matrix.shape[1])), rows, columns, matrix[rows, columns])
-
-    @property
-    def width(self) -> int:
-        return len(self.suffixes)
-
-    @cached_property
-    def slots(self) -> Integers:
-        """For indicators, the column of each level; -1 for a baseline."""
-        slots = np.full(self.levels, -1, code_type(self.width))
-        slots[self.rows] = self.columns
-        return slots
-
-    @cached_property
-    def indicated(self) -> Integers:
-        """For indicators, the level of each column, shaped and typed to be compared with a row of codes."""
-        return self.rows.astype(code_type(self.levels))[:, None]
-
-    def sparse(self) -> csr_array[np.float64]:
-        from scipy.sparse import csr_array
-
-        return csr_array((self.values, (self.rows, self.columns)), shape=(self.levels, self.width))
-
-    @cached_property
-    def matrix(self) -> Floats:
-        shape = self.levels, self.width
-        require_memory(shape[0] * shape[1], f"the contrast matrix for {self.levels:,} levels")
-        matrix = np.zeros(shape, order="F")
-        matrix[self.rows, self.columns] = self.values
-        return matrix
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,8 +66,8 @@ def contrast_from(spec: ContrastSpec, levels: tuple[str, ...]) -> Contrast:
     has_names = isinstance(matrix, pd.DataFrame) and not isinstance(matrix.columns, pd.RangeIndex)
     suffixes, labels = list(map(str, matrix.columns)) if has_names else None, row_labels(matrix)
     if isinstance(matrix, pd.Series | pd.DataFrame) and not labels:
-        numbered = tuple(map(str, matrix.index))
-        if numbered != levels and set(numbered) == set(levels):
+        spelled = tuple(map(str, matrix.index))
+        if spelled != levels and set(spelled) == set(levels):
             raise DataError(
                 f"its index may mean positions or the levels {listing(levels)}; pass text labels, or an array"
             )
@@ -156,24 +106,11 @@ def rows_by_label(matrix: Floats, labels: Sequence[str] | None, levels: Sequence
     return matrix[places]
 
 
-def indicators(levels: tuple[str, ...], omit: int | None = None) -> Coding:
-    """A dummy for each level, but for the baseline `omit`."""
-    rows = np.arange(len(levels))
-    suffixes = levels
-    if omit is not None:
-        rows, suffixes = rows[rows != omit], levels[:omit] + levels[omit + 1 :]
-    return Coding(len(levels), suffixes, rows, np.arange(len(rows)), np.ones(len(rows)), is_indicator=True)
-
-
-def _numbered(count: int) -> tuple[str, ...]:
-    return tuple(str(number + 1) for number in range(count))
-
-
 def _sum_to_zero(levels: tuple[str, ...]) -> Coding:
     last = len(levels) - 1
     columns = np.arange(last)
     rows = np.concatenate([columns, np.full(last, last)])
-    return Coding(len(levels), _numbered(last), rows, np.tile(columns, 2), np.repeat([1.0, -1.0], last))
+    return Coding(len(levels), numbered(last), rows, np.tile(columns, 2), np.repeat([1.0, -1.0], last))
 
 
 def _helmert(levels: tuple[str, ...]) -> Coding:

@@ -4,37 +4,65 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Mapping
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Literal, Protocol, TypedDict, Unpack, overload, runtime_checkable
 
 import pandas as pd
 
 from ...errors import WilkinsonError
 from ...formula.formula import Formula
+from ...formula.terms import Terms
+from ...numerics.arrays import Floats
 from ...numerics.threads import Crew
 from ..data.copies import to_pandas
 from ..data.levels import codes_among
 from ..data.values import Factor, Numeric, Value, picked
 from ..expressions.evaluate import Evaluator, Phase
+from ..expressions.learning import Learned
 from ..expressions.scope import Scope
 from ..frame.frame import ModelFrame, Survey, whole_frame
-from ..frame.options import Contrasts, NaAction, Options, Request, RowOption
-from .design import Design, ModelMatrix
+from ..frame.options import Contrasts, NaAction, Options, RowOption, terms_in
+from .design import Design, ModelMatrix, Sparse, build_matrix
 from .layout import Layout
 from .margins import made_unique
 from .predictors import learn_levels
+from .reading import arrays_of
 
 
 @runtime_checkable
 class HasModelMatrix(Protocol):
-    def model_matrix(self, sparse: bool = False) -> ModelMatrix: ...
+    def _model_matrix(self, sparse: bool) -> ModelMatrix[Any]: ...
 
 
-def compile_request(request: Request, scope: Scope) -> tuple[Layout, ModelFrame]:
+class _Keywords(TypedDict, total=False):
+    weights: RowOption
+    subset: RowOption
+    offset: RowOption
+    contrasts: Contrasts
+    na_action: NaAction
+    env: Mapping[str, Any] | None
+
+
+def compile_design(terms: Terms, options: Options, scope: Scope) -> tuple[Layout, Learned, ModelFrame]:
     evaluator = Evaluator(scope, Phase.WHOLE)
-    frame = whole_frame(evaluator, request.terms.variables, request.selection)
-    return Layout.learn(request, frame.values, Survey.of(frame), evaluator.learned()), frame
+    frame = whole_frame(evaluator, terms.variables, terms.offsets, options)
+    return Layout.learn(terms, options, frame.values, Survey.of(frame)), evaluator.learned(), frame
 
 
+@overload
+def model_matrix(
+    formula: str | Formula | HasModelMatrix,
+    data: Any = None,
+    sparse: Literal[False] = False,
+    **options: Unpack[_Keywords],
+) -> ModelMatrix[Floats]: ...
+@overload
+def model_matrix(
+    formula: str | Formula | HasModelMatrix, data: Any = None, *, sparse: Literal[True], **options: Unpack[_Keywords]
+) -> ModelMatrix[Sparse]: ...
+@overload
+def model_matrix(
+    formula: str | Formula | HasModelMatrix, data: Any = None, sparse: bool = False, **options: Unpack[_Keywords]
+) -> ModelMatrix[Floats | Sparse]: ...
 def model_matrix(
     formula: str | Formula | HasModelMatrix,
     data: Any = None,
@@ -46,7 +74,7 @@ def model_matrix(
     contrasts: Contrasts = None,
     na_action: NaAction = "omit",
     env: Mapping[str, Any] | None = None,
-) -> ModelMatrix:
+) -> ModelMatrix[Any]:
     """R's design matrix for a formula, which may be one-sided; or the matrix of a fitted model.
 
     The options are those of `lm`. With `na_action="pass"`, rows with missing values are kept.
@@ -62,12 +90,12 @@ def model_matrix(
     if not isinstance(formula, str | Formula) and isinstance(formula, HasModelMatrix):
         if any(option is not None for option in (data, weights, subset, offset, contrasts, env)) or na_action != "omit":
             raise WilkinsonError("a fitted model has its own rows; for other rows, write fit.design.matrix(newdata)")
-        return formula.model_matrix(sparse)
+        return formula._model_matrix(sparse)
     scope = Scope.of(data, env, sys._getframe(1))
-    request = Request.of(Formula(formula), scope, Options(weights, subset, offset, contrasts, na_action))
+    terms, options = terms_in(Formula(formula), scope), Options.given(weights, subset, offset, contrasts, na_action)
     with Crew():
-        layout, frame = compile_request(request, scope)
-        return ModelMatrix.of(Design(layout), frame, layout.arrays(frame), sparse)
+        layout, learned, frame = compile_design(terms, options, scope)
+        return build_matrix(Design(layout, learned), frame, arrays_of(layout, frame), sparse)
 
 
 def model_frame(
@@ -89,8 +117,8 @@ def model_frame(
     2  3.0      2.0  c
     """
     scope = Scope.of(data, env, sys._getframe(1))
-    request = Request.of(Formula(formula), scope, Options(weights, subset, offset, contrasts, na_action))
-    frame = whole_frame(Evaluator(scope, Phase.WHOLE), request.terms.variables, request.selection)
+    terms, options = terms_in(Formula(formula), scope), Options.given(weights, subset, offset, contrasts, na_action)
+    frame = whole_frame(Evaluator(scope, Phase.WHOLE), terms.variables, terms.offsets, options)
     survey = Survey.of(frame)
     survey.require_rows()
     named: list[tuple[str, Any]] = []

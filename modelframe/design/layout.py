@@ -1,29 +1,32 @@
-"""What a design is made of, and the plan of its matrix."""
+"""The columns that follow from the terms and what their variables are: how many, their names, and their plan."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
+from itertools import accumulate, pairwise
 
-import numpy as np
 import pandas as pd
 
-from ...errors import DataError, LimitError, listing
+from ...errors import LimitError
 from ...formula.terms import Term, Terms, Variable
-from ...grammar.deparse import deparse
-from ...grammar.tree import Call, Member, Name, Node, children, quoted_name
-from ...numerics.arrays import AnyArray, Integers, require_memory
-from ..data.levels import codes_among, known_codes
-from ..data.values import Factor, Numeric, RowError, Value, as_factor, as_numeric
-from ..expressions.learning import Learned
-from ..frame.frame import ModelFrame, Survey
-from ..frame.options import Request, remembered
-from ..matrix.arrays import Arrays
-from ..matrix.plan import Plan
-from .margins import made_unique
-from .predictors import Covariate, Predictor, learn_levels, learn_predictors
-from .structure import Structure, structure_of
+from ...numerics import routes
+from ...numerics.arrays import require_memory
+from ..data.values import Factor, Numeric, Value
+from ..expressions.monomials import monomials
+from ..frame.frame import Survey
+from ..frame.options import Options, remembered
+from ..matrix.coding import Coding, crossed
+from ..matrix.plan import Plan, Strip, term_strips
+from .margins import Ingredient, code_terms, column_names, made_unique
+from .predictors import CodedFactor, Covariate, Predictor, learn_levels, learn_predictors
+
+MAX_COLUMNS = 10_000_000
+MAX_NUMERIC_COLUMNS = 100_000
+INTERCEPT = "(Intercept)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +35,6 @@ class Layout:
 
     expanded: Terms
     predictors: Mapping[Variable, Predictor]
-    learned: Learned
     response_names: tuple[str, ...] = ()
     response_levels: tuple[str, ...] | None = None
     offset: Variable | bool = False
@@ -41,17 +43,21 @@ class Layout:
     """For the model of one among several responses, which."""
 
     @classmethod
-    def learn(cls, request: Request, values: Mapping[Variable, Value], survey: Survey, learned: Learned) -> Layout:
+    def learn(cls, terms: Terms, options: Options, values: Mapping[Variable, Value], survey: Survey) -> Layout:
         """`values` show each variable's type, and need not have rows."""
         survey.require_rows()
-        model, levels = request.terms, None
+        predictors = learn_predictors({key: values[key] for key in terms.predictors}, survey, options.contrasts)
         names: tuple[str, ...] = ()
-        predictors = learn_predictors({key: values[key] for key in model.predictors}, survey, request.contrasts)
-        if model.response:
-            response = values[model.response]
-            names = _response_names(model.response, response)
-            levels = learn_levels(model.response, response, survey) if isinstance(response, Factor) else None
-        return cls(model, predictors, learned, names, levels, remembered(request.selection.offset))
+        levels, offset = None, remembered(options.offset)
+        if terms.response:
+            response = values[terms.response]
+            names = _response_names(terms.response, response)
+            levels = learn_levels(terms.response, response, survey) if isinstance(response, Factor) else None
+        is_small = all(
+            isinstance(one, Covariate) or len(one.levels) <= routes.CACHED_COLUMNS for one in predictors.values()
+        )
+        known = is_small and _remembered(terms, tuple(predictors.values()), names, levels, offset)
+        return known or cls(terms, predictors, names, levels, offset)
 
     def with_terms(self, terms: Iterable[Term]) -> Layout:
         model = self.expanded.with_terms(terms)
@@ -61,10 +67,10 @@ class Layout:
         """Whether each of its columns is built just as one of ours is."""
         ours, theirs = self._suffixes(), other._suffixes()
         same_variables = other.predictors.items() <= self.predictors.items()
-        return same_variables and other.expanded.intercept <= self.expanded.intercept and theirs.items() <= ours.items()
+        return same_variables and other.intercept <= self.intercept and theirs.items() <= ours.items()
 
     def _suffixes(self) -> dict[Term, list[tuple[str, ...]]]:
-        pairs = zip(self.expanded.terms, self.structure.ingredients, strict=True)
+        pairs = zip(self.terms, self.ingredients, strict=True)
         return {term: [ingredient.suffixes for ingredient in ingredients] for term, ingredients in pairs}
 
     @property
@@ -84,28 +90,68 @@ class Layout:
         return self.expanded.response
 
     @cached_property
-    def structure(self) -> Structure:
-        return structure_of(self.expanded, self.predictors)
+    def ingredients(self) -> list[tuple[Ingredient, ...]]:
+        return code_terms(self.expanded, self.predictors)
 
-    @property
+    @cached_property
     def spans(self) -> list[range]:
-        return self.structure.spans
+        """The columns of each term."""
+        widths = [math.prod(len(ingredient.suffixes) for ingredient in ingredients) for ingredients in self.ingredients]
+        self._require_few(widths, MAX_COLUMNS, "columns")
+        return [range(*ends) for ends in pairwise(accumulate(widths, initial=int(self.intercept)))]
 
-    @property
+    @cached_property
     def width(self) -> int:
-        return self.structure.width
+        return self.spans[-1].stop if self.spans else int(self.intercept)
 
-    @property
+    @cached_property
     def columns(self) -> tuple[str, ...]:
-        return self.structure.columns
+        names = [INTERCEPT] * self.intercept
+        for term, ingredients, _ in zip(self.terms, self.ingredients, self.spans, strict=True):
+            names += column_names(term, ingredients)
+        return made_unique(names)
 
-    @property
+    @cached_property
+    def _index(self) -> pd.Index[str]:
+        return pd.Index(self.columns)
+
+    @cached_property
     def plan(self) -> Plan:
-        return self.structure.plan
+        spans = self.spans
+        products = [
+            math.prod(len(p.suffixes) for p in ingredients if isinstance(p, Covariate))
+            for ingredients in self.ingredients
+        ]
+        self._require_few(products, MAX_NUMERIC_COLUMNS, "products of numeric columns")
+        numbers: dict[Variable, range] = {}
+        codes: dict[Variable, int] = {}
+        degrees: list[Counter[str]] = []
+        for variable, predictor in self.predictors.items():
+            if isinstance(predictor, Covariate):
+                numbers[variable] = range(len(degrees), len(degrees) + len(predictor.suffixes))
+                degrees += monomials(variable.node, predictor.suffixes)
+            else:
+                codes[variable] = len(codes)
+        strips = [Strip(range(1))] * self.intercept
+        cross = cache(crossed)  # So that a:b and x:a:b are seen to share their coding.
+        for term, ingredients, span in zip(self.terms, self.ingredients, spans, strict=True):
+            pairs = zip(term, ingredients, strict=True)
+            sources = [
+                (codes[key], ingredient) if isinstance(ingredient, Coding) else numbers[key]
+                for key, ingredient in pairs
+            ]
+            strips += term_strips(span.start, sources, cross)
+        level_counts = (len(one.levels) for one in self.predictors.values() if isinstance(one, CodedFactor))
+        return Plan(tuple(strips), self.width, tuple(level_counts), degrees)
+
+    def _require_few(self, counts: list[int], limit: int, what: str) -> None:
+        if sum(counts) > limit:
+            label = self.labels[counts.index(max(counts))]
+            raise LimitError(f"the term {label} would have {max(counts):,} {what}; the limit for a design is {limit:,}")
 
     def column_index(self) -> pd.Index[str]:
         """A view, because a user may name the index of one table without meaning that of all."""
-        return self.structure.index.view()
+        return self._index.view()
 
     def require_memory(self, floats: float, what: str, advice: str) -> None:
         try:
@@ -114,64 +160,9 @@ class Layout:
             raise LimitError(f"{error}: {self.widest_term()}; {advice}") from None
 
     def widest_term(self) -> str:
-        widths = dict(zip(self.expanded.labels, map(len, self.spans), strict=True)) or {"1": 1}
+        widths = dict(zip(self.labels, map(len, self.spans), strict=True)) or {"1": 1}
         label = max(widths, key=widths.__getitem__)
         return f"the term {label} has {widths[label]:,} of the {self.width:,} columns"
-
-    def arrays(self, frame: ModelFrame, is_new: bool = False) -> Arrays:
-        """The sample in the order that the plan reads it. New rows are checked against what was learned."""
-        numbers: list[AnyArray] = []
-        codes: list[Integers] = []
-        for variable, predictor in self.predictors.items():
-            value = frame.values[variable]
-            try:
-                if isinstance(predictor, Covariate):
-                    numbers += _matching_columns(value, predictor)
-                else:
-                    codes.append((known_codes if is_new else codes_among)(as_factor(value), predictor.levels))
-            except DataError as error:
-                where = f", {frame.scope.pairing.row(error.position)}" if isinstance(error, RowError) else ""
-                raise DataError(f"{variable.label}{where}: {error}") from None
-        responses = (
-            [] if is_new or not self.expanded.response else self._responses(frame.values[self.expanded.response])
-        )
-        size, counts = frame.count, self.plan.level_counts
-        return Arrays(size, frame.kept, numbers, codes, counts, responses, frame.weights, frame.offset)
-
-    def _responses(self, value: Value) -> list[AnyArray]:
-        if self.response_levels is None:
-            columns = as_numeric(value).columns
-            return columns if self.response_column is None else [columns[self.response_column]]
-        codes = codes_among(as_factor(value), self.response_levels)
-        return Numeric(codes, codes < 0).columns
-
-    def gaps(self, frame: ModelFrame) -> list[tuple[Integers, range]]:
-        """The kept rows in which a term has a missing variable, with the term's columns."""
-        found = []
-        for term, span in zip(self.expanded.terms, self.spans, strict=True):
-            if masks := [frame.gaps[variable.label] for variable in term if variable.label in frame.gaps]:
-                missing = np.logical_or.reduce(masks)
-                found.append((np.flatnonzero(missing if frame.kept is None else missing[frame.kept]), span))
-        return [(rows, span) for rows, span in found if len(rows)]
-
-    def nodes(self, variables: Iterable[Variable]) -> Iterator[Node]:
-        """The nodes that new data must evaluate: none below a statistic, which was learned."""
-        pending = [variable.node for variable in variables][::-1]
-        while pending:
-            node = pending.pop()
-            if isinstance(node, Call) and (name := quoted_name(node)):
-                node = name
-            if not (isinstance(node, Call) and deparse(node, exact=True) in self.learned.constants):
-                yield node
-                pending.extend(reversed(children(node)))
-
-    def column_keys(self, variables: Iterable[Variable]) -> list[str]:
-        """The keys in `learned.columns` of what these variables read from new data."""
-        keys = (deparse(node) for node in self.nodes(variables) if isinstance(node, Name | Member))
-        return [key for key in dict.fromkeys(keys) if key in self.learned.columns]
-
-    def required_columns(self, variables: Iterable[Variable]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(self.learned.columns[key].name for key in self.column_keys(variables)))
 
     @property
     def offsets(self) -> tuple[Variable, ...]:
@@ -179,22 +170,21 @@ class Layout:
         return (*self.expanded.offsets, self.offset) if isinstance(self.offset, Variable) else self.expanded.offsets
 
 
+@lru_cache(maxsize=32)
+def _remembered(
+    terms: Terms,
+    predictors: tuple[Predictor, ...],
+    names: tuple[str, ...],
+    levels: tuple[str, ...] | None,
+    offset: Variable | bool,
+) -> Layout | None:
+    """On small data, working out the columns takes longer than the fit; and a loop of fits asks again and again."""
+    layout = Layout(terms, dict(zip(terms.predictors, predictors, strict=True)), names, levels, offset)
+    return layout if layout.width <= routes.CACHED_COLUMNS else None
+
+
 def _response_names(variable: Variable, value: Value) -> tuple[str, ...]:
     if not (isinstance(value, Numeric) and len(value.shape) == 2):
         return (variable.name,)
     names = value.names or [""] * value.shape[1]
     return made_unique([name or f"Y{number + 1}" for number, name in enumerate(names)])
-
-
-def _matching_columns(value: Value, predictor: Covariate) -> list[AnyArray]:
-    number = as_numeric(value)
-    suffixes = number.suffixes
-    if len(suffixes) != len(predictor.suffixes):
-        raise DataError(f"it had {len(predictor.suffixes)} columns in training, but now has {len(suffixes)}")
-    if suffixes == predictor.suffixes:
-        return number.columns
-    if set(suffixes) == set(predictor.suffixes):
-        return [number.columns[suffixes.index(suffix)] for suffix in predictor.suffixes]
-    if number.names and not all(suffix.isdigit() for suffix in predictor.suffixes):
-        raise DataError(f"its columns were {listing(predictor.suffixes)} in training, but are now {listing(suffixes)}")
-    return number.columns

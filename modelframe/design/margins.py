@@ -13,7 +13,7 @@ from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 from ...formula.terms import Term, Terms, Variable
-from ..data.contrasts import Coding
+from ..matrix.coding import Coding
 from .predictors import CodedFactor, Covariate, Predictor
 
 Ingredient: TypeAlias = Coding | Covariate

@@ -12,9 +12,11 @@ from ...formula.terms import Variable
 from ...grammar.tree import Call, quoted_name
 from ..data.contrasts import POLYNOMIAL, TREATMENT, Coding, Contrast, ContrastSpec, contrast_from, indicators
 from ..data.disguises import misread_number
+from ..data.levels import misread_number
 from ..data.values import TRUTH_LEVELS, Factor, Logical, Numeric, Value
 from ..frame.frame import Survey
 from ..frame.options import Contrasts, variable_from
+from ..matrix.coding import Coding, indicators
 
 
 @dataclass(frozen=True, slots=True)

@@ -109,11 +109,11 @@ def ordered(**fields: Any) -> Record:
     return dict(sorted(fields.items()))
 
 
-def layout_record(layout: Layout, also: tuple[Variable, ...] = ()) -> Record:
+def design_record(layout: Layout, learned: Learned, also: tuple[Variable, ...] = ()) -> Record:
     """`also` are further expressions that will be evaluated on new data."""
-    model, learned = layout.expanded, layout.learned
+    model = layout.expanded
     numbers = {variable: number for number, variable in enumerate(model.predictors)}
-    nodes = layout.nodes([*model.predictors, *layout.offsets, *also])
+    nodes = learned.nodes([*model.predictors, *layout.offsets, *also])
     called = {node.function for node in nodes if isinstance(node, Call)}
     return ordered(
         response=model.response and model.response.text,
@@ -138,7 +138,7 @@ def layout_record(layout: Layout, also: tuple[Variable, ...] = ()) -> Record:
     )
 
 
-def layout_from_record(record: Record, env: Mapping[str, Any]) -> Layout:
+def design_from_record(record: Record, env: Mapping[str, Any]) -> tuple[Layout, Learned]:
     if absent := [name for name in record["functions"] if not is_function(env.get(name))]:
         raise WilkinsonError(f"the formula calls your own {listing(absent)}; code is not saved, so pass it in env=")
     predictors = dict(map(_predictor_from, record["variables"]))
@@ -158,9 +158,9 @@ def layout_from_record(record: Record, env: Mapping[str, Any]) -> Layout:
         frozenset(record["row_dependent"]),
     )
     names, offset = tuple(record["response_names"]), option_from(record["offset_option"])
-    layout = Layout(model, predictors, learned, names, record["response_levels"], offset)
+    layout = Layout(model, predictors, names, record["response_levels"], offset)
     _ = layout.plan  # Parts that do not fit together fail here, and not in some later call.
-    return layout
+    return layout, learned
 
 
 def _if_any(**fields: Any) -> Record:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
+from ...formula.terms import Variable
+from ...grammar.deparse import deparse
+from ...grammar.tree import Call, Member, Name, Node, children, quoted_name
 from ..data.values import Value
 
 State = TypeVar("State")
@@ -48,3 +51,22 @@ class Learned:
     """The user's own."""
     row_dependent: frozenset[str] = frozenset()
     """Calls of the user's functions that look at other rows without saying what they learn."""
+
+    def nodes(self, variables: Iterable[Variable]) -> Iterator[Node]:
+        """The nodes that new data must evaluate: none below a statistic, which was learned."""
+        pending = [variable.node for variable in variables][::-1]
+        while pending:
+            node = pending.pop()
+            if isinstance(node, Call) and (name := quoted_name(node)):
+                node = name
+            if not (isinstance(node, Call) and deparse(node, exact=True) in self.constants):
+                yield node
+                pending.extend(reversed(children(node)))
+
+    def column_keys(self, variables: Iterable[Variable]) -> list[str]:
+        """The keys in `columns` of what these variables read from new data."""
+        keys = (deparse(node) for node in self.nodes(variables) if isinstance(node, Name | Member))
+        return [key for key in dict.fromkeys(keys) if key in self.columns]
+
+    def required_columns(self, variables: Iterable[Variable]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.columns[key].name for key in self.column_keys(variables)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import reduce
@@ -23,7 +23,7 @@ from ..data.values import Factor, Logical, Numeric, Value, as_vector, is_calenda
 from ..expressions.evaluate import Awaited, Evaluator, Phase
 from ..expressions.learning import Learned
 from ..expressions.scope import Scope
-from .options import Selection
+from .options import Options
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -56,35 +56,41 @@ class ModelFrame:
         return np.arange(self.size) if self.kept is None else self.kept
 
 
-def whole_frame(evaluator: Evaluator, variables: Sequence[Variable], selection: Selection) -> ModelFrame:
+def whole_frame(
+    evaluator: Evaluator, variables: Sequence[Variable], offsets: Sequence[Variable], options: Options
+) -> ModelFrame:
     """For rows that have nothing to wait for."""
-    frame = evaluate_frame(evaluator, variables, selection)
+    frame = evaluate_frame(evaluator, variables, offsets, options)
     assert frame is not None
     return frame
 
 
-def new_frame(learned: Learned, data: Any, variables: Sequence[Variable], selection: Selection) -> ModelFrame:
+def new_frame(
+    learned: Learned, data: Any, variables: Iterable[Variable], offsets: Sequence[Variable], options: Options
+) -> ModelFrame:
     evaluator = Evaluator(Scope.of(data), Phase.NEW, learned)
-    return whole_frame(evaluator, list(dict.fromkeys([*variables, *selection.offsets])), selection)
+    return whole_frame(evaluator, list(dict.fromkeys([*variables, *offsets])), offsets, options)
 
 
-def evaluate_frame(evaluator: Evaluator, variables: Sequence[Variable], selection: Selection) -> ModelFrame | None:
-    """None if a partition cannot yet tell which rows it keeps."""
+def evaluate_frame(
+    evaluator: Evaluator, variables: Sequence[Variable], offsets: Sequence[Variable], options: Options
+) -> ModelFrame | None:
+    """`offsets` are among the variables. None if a partition cannot yet tell which rows it keeps."""
     scope = evaluator.scope
     _copy_ahead(scope, variables)
     results = [evaluator.variable(variable) for variable in variables]
-    options = {
-        name: evaluate_option(evaluator, getattr(selection, name), name) for name in ("weights", "offset", "subset")
+    beside = {
+        name: evaluate_option(evaluator, getattr(options, name), name) for name in ("weights", "offset", "subset")
     }
     values = {
         variable: value
         for variable, result in zip(variables, results, strict=True)
         if (value := result.stand_in if isinstance(result, Awaited) else result)
     }
-    given = {name: value for name, value in options.items() if isinstance(value, Value)}
-    if len(values) < len(variables) or any(isinstance(option, Awaited) for option in options.values()):
+    given = {name: value for name, value in beside.items() if isinstance(value, Value)}
+    if len(values) < len(variables) or any(isinstance(option, Awaited) for option in beside.values()):
         return None
-    return _frame_of(scope, values, given, selection)
+    return _frame_of(scope, values, given, offsets, options.na_action)
 
 
 def _copy_ahead(scope: Scope, variables: Sequence[Variable]) -> None:
@@ -95,21 +101,21 @@ def _copy_ahead(scope: Scope, variables: Sequence[Variable]) -> None:
 
 
 def _frame_of(
-    scope: Scope, values: dict[Variable, Value], options: dict[str, Value], selection: Selection
+    scope: Scope, values: dict[Variable, Value], options: dict[str, Value], offsets: Sequence[Variable], na_action: str
 ) -> ModelFrame:
     _require_plain_numbers(values)
     size, chosen = _size(scope), _chosen(options.get("subset"))
     suspects = _suspects(values, options, size, scope.complete)
     gaps = {label: missing for label, value in suspects if (missing := value.missing).any()}
-    kept = _kept(scope, chosen, gaps, selection.na_action)
+    kept = _kept(scope, chosen, gaps, na_action)
     for label, value in suspects:
         if isinstance(value, Numeric) and value.stored.dtype.kind == "f":
             _refuse(scope, np.isinf(value.stored), kept, f"{label} is infinite")
     weights = _numbers(options["weights"], "weights") if "weights" in options else None
     if weights is not None:
         _refuse(scope, weights < 0, kept, "weights cannot be negative, but one is")
-    offset, positions = _total_offset(values, options, selection), None if kept is None else np.flatnonzero(kept)
-    keeps_gaps = bool(gaps) and selection.na_action == "pass"
+    offset, positions = _total_offset(values, options, offsets), None if kept is None else np.flatnonzero(kept)
+    keeps_gaps = bool(gaps) and na_action == "pass"
     return ModelFrame(scope, values, options, weights, offset, size, positions, chosen, gaps, keeps_gaps)
 
 
@@ -133,10 +139,12 @@ def _suspects(
     return list(compress(labelled, verdicts))
 
 
-def _total_offset(values: dict[Variable, Value], options: dict[str, Value], selection: Selection) -> Floats | None:
-    offsets = [_numbers(values[offset], offset.label) for offset in selection.offsets]
-    offsets += [_numbers(options["offset"], "offset")] if "offset" in options else []
-    return reduce(np.add, offsets) if offsets else None
+def _total_offset(
+    values: dict[Variable, Value], options: dict[str, Value], offsets: Sequence[Variable]
+) -> Floats | None:
+    addends = [_numbers(values[offset], offset.label) for offset in offsets]
+    addends += [_numbers(options["offset"], "offset")] if "offset" in options else []
+    return reduce(np.add, addends) if addends else None
 
 
 def evaluate_option(evaluator: Evaluator, option: Variable | Any, name: str) -> Value | Awaited | None:

@@ -14,30 +14,34 @@ from typing import Any
 import pandas as pd
 
 from ...errors import DataError, WilkinsonError
-from ...formula.terms import Variable
+from ...formula.terms import Terms, Variable
 from ...grammar.spelling import spell_name
 from ..data.columns import read_column
-from ..data.values import Factor, kind_of
-from ..design.layout import Layout
+from ..data.values import Factor, Value, kind_of
 from ..expressions.evaluate import Evaluator, Phase
 from ..expressions.learning import Column, Digest, Learned
 from ..expressions.scope import Scope
 from .frame import ModelFrame, Survey, evaluate_frame
-from .options import Request
+from .options import Options
 from .partitions import Partitions, prototype
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class PartitionReader:
-    """How a partition becomes a sample. It is all that travels to the workers."""
+    """How a partition becomes a model frame. It is all that travels to the workers."""
 
-    request: Request
+    terms: Terms
+    options: Options
     env: Mapping[str, Any]
     learned: Learned
 
+    @property
+    def expressions(self) -> tuple[Variable, ...]:
+        return (*self.terms.variables, *self.options.for_dask())
+
     def evaluate(self, partition: pd.DataFrame) -> tuple[Evaluator, ModelFrame | None]:
         evaluator = Evaluator(Scope.of(partition, self.env), Phase.PARTITION, self.learned)
-        return evaluator, evaluate_frame(evaluator, self.request.terms.variables, self.request.selection)
+        return evaluator, evaluate_frame(evaluator, self.terms.variables, self.terms.offsets, self.options)
 
     def frame(self, partition: pd.DataFrame) -> ModelFrame:
         _, frame = self.evaluate(partition)
@@ -60,9 +64,10 @@ class _Findings:
         return _Findings(digests, self.survey and other.survey and self.survey.merge(other.survey))
 
 
-def learn_in_passes(request: Request, data: Any, env: Mapping[str, Any]) -> tuple[Layout, PartitionReader]:
-    partitions = Partitions.of(data, request.expressions)
-    reader, survey = PartitionReader(request, dict(env), Learned(_object_kinds(partitions))), None
+def learn_in_passes(reader: PartitionReader, data: Any) -> tuple[PartitionReader, Mapping[Variable, Value], Survey]:
+    """The reader once it has learned all, values without rows that show each variable's type, and the survey."""
+    partitions = Partitions.of(data, reader.expressions)
+    reader, survey = replace(reader, learned=Learned(_object_kinds(partitions))), None
     while True:
         # On no rows, evaluation shows what is still to be learned and what type each variable has.
         evaluator, frame = reader.evaluate(prototype(data))
@@ -72,8 +77,7 @@ def learn_in_passes(request: Request, data: Any, env: Mapping[str, Any]) -> tupl
         findings = _observe(partitions, reader)
         survey, reader = survey or findings.survey, _taught(reader, findings.digests)
     # Without factors nothing depends on the kept rows, and the fit's own pass counts them.
-    survey = survey or Survey(1, 1, 1, {}, {})
-    return Layout.learn(request, frame.values, survey, reader.learned), reader
+    return reader, frame.values, survey or Survey(1, 1, 1, {}, {})
 
 
 def _has_factor(values: Mapping[Variable, object]) -> bool:

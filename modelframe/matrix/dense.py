@@ -12,8 +12,8 @@ import numpy as np
 from ...numerics import routes
 from ...numerics.arrays import Floats, Integers, look_up
 from ...numerics.threads import each_block, map_threads, split
-from ..data.contrasts import Coding
 from .arrays import Arrays, Block
+from .coding import Coding
 from .plan import Plan, Strip, as_index
 
 

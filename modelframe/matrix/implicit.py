@@ -2,6 +2,21 @@
 
 Plain numeric columns go through BLAS in small blocks. A bundle's columns go through sums within
 cells, and gathers from a table of cells.
+
+Take y ~ g * x, where g has three levels. Its columns make two bundles over the cells of g, and one plain column:
+
+    (Intercept), gb, gc  =  T1[cell]       T1 = [1 0 0]      Tx = [0 0]
+    gb:x, gc:x           =  Tx[cell] * x        [1 1 0]           [1 0]
+    x                                           [1 0 1]           [0 1]
+
+Within a cell the tables are constant, so they come out of every sum over rows. What is left are *tallies*: the sums
+within each cell of 1, x and x^2, called n, s and q. The blocks of X'X are then
+
+    T1' diag(n) T1      T1' diag(s) Tx      Tx' diag(q) Tx      T1' s      Tx' q
+
+and x'x. That is three sums over the rows however many levels g has, where dense columns take its square.
+Two bundles over different factors need the tally of their cells crossed, a matrix N, and give T' N U. With weights,
+each *feature*, here 1 and x, is first multiplied by their root.
 """
 
 from __future__ import annotations

@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...numerics.arrays import require_memory
-from ..data.contrasts import Coding
+from .coding import Coding
 
 
 class Strip(NamedTuple):
@@ -79,18 +78,3 @@ def term_strips(
         )
         for choice in itertools.product(*choices)
     ]
-
-
-def crossed(first: Coding, *others: Coding) -> Coding:
-    """The Kronecker product, with the first factor changing fastest in both cells and columns."""
-    for other in others:
-        require_memory(3 * len(first.rows) * len(other.rows), "the coding of an interaction")
-        first = Coding(
-            first.levels * other.levels,
-            ("",) * (first.width * other.width),
-            np.add.outer(other.rows * first.levels, first.rows).ravel(),
-            np.add.outer(other.columns * first.width, first.columns).ravel(),
-            np.multiply.outer(other.values, first.values).ravel(),
-            first.is_indicator and other.is_indicator,
-        )
-    return first

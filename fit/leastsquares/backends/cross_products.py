@@ -1,10 +1,11 @@
 """Backends that start from cross-products, which are quick but square the condition number.
 
-So they are trusted only for the *strong* columns, a set that proves itself well conditioned. Each
-*weak* column, the response among them, is regressed on those, and a second pass over the rows takes
-the Householder QR of what remains of it. That pass also measures how far the first regression was
-off, and corrects it. With no weak predictor this is Cholesky with one step of refinement; with many,
-it tends to plain QR.
+So they are trusted only for the *strong* columns, a set that proves itself well conditioned, and Cholesky's factor R
+of those is taken. Each *weak* column, the response among them, is regressed on them by the normal equations. A second
+pass over the rows forms the residuals E of those regressions, and takes both X'E and the TSQR of E. X'E would be zero
+but for rounding, and solving R' against it corrects the first regression: these are the corrected semi-normal
+equations (Bjorck, 1987). With no weak predictor this is Cholesky with one step of refinement; with many, it tends
+to plain QR.
 """
 
 from __future__ import annotations
@@ -33,7 +34,7 @@ def auto(problem: Problem) -> Floats | Triangle:
     # Householder's own error grows with the width, so a wide problem may amplify more.
     limit = min(problem.width, 5 * math.sqrt(problem.width))
     # Nothing is left to correct if all is very well conditioned, responses too, and BLAS took the sums.
-    if not problem.sums_by_cell and (whole := gram.factor(np.arange(problem.width), _FAULTLESS)):
+    if not problem._sums_by_cell and (whole := gram.factor(np.arange(problem.width), _FAULTLESS)):
         return whole.small
     return gram.completed(*gram.strong_columns(limit))
 
@@ -58,7 +59,7 @@ class _Gram:
     @classmethod
     def of(cls, problem: Problem) -> _Gram | None:
         """None if the squares overflow or vanish."""
-        if problem.is_extreme:
+        if problem._is_extreme:
             return None
         products = problem.cross_products()
         squares = products.diagonal().copy()
@@ -72,7 +73,7 @@ class _Gram:
 
     def factor(self, columns: Integers, limit: float) -> Triangle | None:
         """Their Cholesky factor, padded to the full width, if they amplify errors by no more than `limit`."""
-        small, dummies = np.zeros(self.products.shape, order="F"), self.problem.dummies
+        small, dummies = np.zeros(self.products.shape, order="F"), self.problem._dummies
         if not cholesky_into(
             small, self.square(columns), range(*np.searchsorted(columns, [dummies.start, dummies.stop]))
         ):

@@ -12,6 +12,7 @@ from ..problem import Problem
 
 
 def householder(problem: Problem) -> Floats:
+    """TSQR: the triangle of each block of rows, and then of the triangles stacked."""
     return problem.fold(partial(triangle, overwrite=True), stacked)
 
 

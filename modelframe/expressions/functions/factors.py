@@ -10,8 +10,9 @@ import numpy as np
 from ....errors import DataError, LimitError, listing
 from ...data.contrasts import Contrast, indicators, resized, rows_by_label
 from ...data.labels import distinct_positions, positions
-from ...data.levels import LevelCensus, codes_among, known_codes
+from ...data.levels import LevelCensus, codes_among, known_codes, positions
 from ...data.values import Factor, Numeric, Value, as_factor, as_labels, as_numeric, matrix_of, recode
+from ...matrix.coding import indicators
 from ..learning import Learn
 from .signature import ContrastSetting, Flag, LabelRows, Setting, String, Strings, Whole, as_string, as_whole
 

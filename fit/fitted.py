@@ -1,0 +1,125 @@
+"""A model's values in one chunk of rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..modelframe.matrix.arrays import Arrays
+from ..modelframe.matrix.lengths import squared_lengths
+from ..modelframe.matrix.plan import Plan
+from ..modelframe.matrix.product import map_product, multiplier
+from ..numerics.arrays import Floats, Integers, Mask, refusing_overflow
+from ..numerics.threads import join_blocks
+from .leastsquares.refinement import exact_residuals
+from .leastsquares.solution import Solution
+from .leastsquares.source import response_block, with_responses
+from .rows import Chunk
+
+ByRows = Callable[[slice | Integers], Floats]
+"""Values for any of the kept rows."""
+
+_HUGE = 2.0**600
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """Each array has an entry for each kept row. This is for least squares; other models have subclasses.
+
+    It holds no more of a model than its plan and its small matrices, so it can be made on a worker.
+    """
+
+    plan: Plan
+    _solution: Solution
+    chunk: Chunk
+
+    @property
+    def arrays(self) -> Arrays:
+        """What `plan` reads."""
+        return self.chunk.arrays
+
+    def linear_predictors(self) -> Floats:
+        """A column for each response, with any offset included."""
+        predictors = map_product(self.plan, self.arrays, self._solution.coefficients)
+        if self.arrays.offset is not None:
+            predictors += self.arrays.kept_rows(self.arrays.offset)[:, None]
+        return predictors
+
+    def means(self) -> Floats:
+        return self.linear_predictors()
+
+    @property
+    def working_weights(self) -> Floats | None:
+        """The weights of the least-squares problem that the coefficients solve."""
+        return self.chunk.weights
+
+    @cached_property
+    def working_residuals(self) -> Floats:
+        """The residuals of that problem, not weighted. A column for each response."""
+        work, step = self._residuals_by_block()
+        return join_blocks(work, (self.arrays.size, len(self.arrays.responses)), self.plan.width, step)
+
+    def _residuals_by_block(self) -> tuple[ByRows, int]:
+        """A function from rows to their residuals, and the rows that suit it."""
+        solution, plan, arrays = self._solution, self.plan, self.arrays
+        responses = len(arrays.responses)
+        if not solution.df_residual and arrays.weights is None:
+            return np.zeros((arrays.size, responses)).__getitem__, arrays.size
+        if solution.corrections is not None:
+            return exact_residuals(plan, arrays, (solution.coefficients, solution.corrections))
+        vectors = np.concatenate([-solution.coefficients, np.eye(responses)])
+        multiply, step = multiplier(with_responses(plan, arrays, responses), vectors, arrays.size)
+        return (lambda rows: multiply(response_block(arrays, rows))), step
+
+    def pearson_residuals(self) -> Floats:
+        residuals, weights = self.working_residuals[:, 0], self.working_weights
+        return residuals if weights is None else residuals * np.sqrt(weights)
+
+    def deviance_residuals(self) -> Floats:
+        return self.pearson_residuals()
+
+    def scores(self) -> ByRows:
+        """Each row's multiple of its row of X in the normal equations: its working weight times its residual.
+
+        Residuals that are not at hand are computed as they are asked for, while their rows are in cache.
+        """
+        is_known, weights = "working_residuals" in vars(self), self.working_weights
+        residuals: ByRows = self.working_residuals.__getitem__ if is_known else self._residuals_by_block()[0]
+        return lambda rows: residuals(rows)[:, 0] if weights is None else residuals(rows)[:, 0] * weights[rows]
+
+    @cached_property
+    def unit_variances(self) -> Floats:
+        """x' inverse(X'WX) x for each row."""
+        return squared_lengths(self.plan, self.arrays, self._solution.whitener)
+
+    def unit_errors(self) -> Floats:
+        """Their roots. Where a variance overflows, its root is found again in a smaller unit."""
+        with np.errstate(all="ignore"):
+            errors = np.sqrt(self.unit_variances)
+        if len(large := np.flatnonzero(np.isinf(errors))):
+            with refusing_overflow():
+                scaled = squared_lengths(self.plan, self.arrays.picked(large), self._solution.whitener / _HUGE)
+                errors[large] = np.sqrt(scaled) * _HUGE
+        return errors
+
+    def leverages(self) -> Floats:
+        variances, weights, full = self.unit_variances, self.working_weights, self._solution.full_leverage
+        with np.errstate(all="ignore"):
+            leverages = variances if weights is None else variances * weights
+        return np.where(leverages > full, 1.0, leverages) if leverages.max(initial=0) > full else leverages
+
+    def inestimable(self) -> Mask | None:
+        """The rows whose prediction would depend on which columns were aliased; None if none can."""
+        solution = self._solution
+        if solution.null_vector is None:
+            return None
+        with np.errstate(all="ignore"):
+            drift = abs(map_product(self.plan, self.arrays, solution.null_vector[:, None])[:, 0])
+            found: Mask = ~(drift <= solution.usual_drift)
+            if len(doubtful := np.flatnonzero(found & (drift < 1e100))):
+                variances = squared_lengths(self.plan, self.arrays.picked(doubtful), solution.whitener)
+                found[doubtful] = ~solution.is_estimable(drift[doubtful], variances)
+        return found

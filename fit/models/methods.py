@@ -1,0 +1,56 @@
+"""The functions that every fit also has as methods."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, overload
+
+import pandas as pd
+
+from ...modelframe.design.design import ModelMatrix, build_matrix
+from ...modelframe.frame.options import RowOption
+from ..inference.anova import anova
+from ..inference.prediction import Interval, predict
+from ..plots.diagnostics import Which, plot
+from ..report.table import Table
+from ..result import Fit
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Methods(Fit):
+    def anova(self, *others: Fit, type: int | str = 1) -> Table:
+        """See `wk.anova`."""
+        return anova(self, *others, type=type)
+
+    @overload
+    def predict(self, newdata: Any = None, *, offset: RowOption = None) -> pd.Series[float]: ...
+    @overload
+    def predict(
+        self,
+        newdata: Any = None,
+        interval: Interval = None,
+        level: float = 0.95,
+        se_fit: bool = False,
+        weights: RowOption = None,
+        offset: RowOption = None,
+    ) -> pd.DataFrame: ...
+    def predict(
+        self,
+        newdata: Any = None,
+        interval: Interval = None,
+        level: float = 0.95,
+        se_fit: bool = False,
+        weights: RowOption = None,
+        offset: RowOption = None,
+    ) -> pd.Series[float] | pd.DataFrame:
+        """See `wk.predict`."""
+        return predict(self, newdata, interval, level, se_fit, weights, offset)
+
+    def plot(self, which: Which = None, **options: Any) -> Figure:
+        """See `wk.plot`."""
+        return plot(self, which, **options)
+
+    def _model_matrix(self, sparse: bool) -> ModelMatrix[Any]:
+        fitted = self._model.require_in_memory("model_matrix", "fit.design.matrix(data) gives a lazy matrix")
+        return build_matrix(self.design, fitted.chunk.frame, fitted.chunk.arrays, sparse)
