@@ -2,20 +2,25 @@
 
 from . import datasets
 from .errors import DataError, FormulaError, LimitError, MissingExtraError, ModelError, WilkinsonError, WilkinsonWarning
+from .fit.families import Family
 from .fit.inference.anova import anova
 from .fit.inference.clusters import Cluster
 from .fit.inference.collinearity import vif
-from .fit.inference.covariance import CovarianceSpec, confint, vcov
+from .fit.inference.covariance import CovarianceSpec, vcov
 from .fit.inference.influence import cooks_distance, covratio, dfbetas, dffits, hatvalues, rstandard, rstudent
+from .fit.inference.intervals import confint
 from .fit.inference.likelihood import aic, bic, log_lik
 from .fit.inference.means import MarginalMeans, emmeans
-from .fit.inference.prediction import Interval, predict
+from .fit.inference.prediction import Interval, Scale, predict
+from .fit.inference.residuals import residuals
 from .fit.inference.selection import add1, drop1
 from .fit.inference.stepwise import step
 from .fit.inference.submodels import TermScope
-from .fit.inference.summary import FStatistic, Summaries, Summary, summary
+from .fit.inference.summary import FStatistic, GeneralizedSummary, Summaries, Summary, summary
 from .fit.inference.wald import linear_hypothesis
 from .fit.leastsquares.problem import Backend, Problem
+from .fit.links import Link
+from .fit.models.glm.call import GeneralizedLinearModel, glm
 from .fit.models.lm import LinearModel, lm
 from .fit.models.update import update
 from .fit.plots.canvas import GivenAxes
@@ -42,13 +47,17 @@ __all__ = [
     "Design",
     "EstimateTable",
     "FStatistic",
+    "Family",
     "Fit",
     "Formula",
     "FormulaError",
+    "GeneralizedLinearModel",
+    "GeneralizedSummary",
     "GivenAxes",
     "Interval",
     "LimitError",
     "LinearModel",
+    "Link",
     "MarginalMeans",
     "MissingExtraError",
     "ModelError",
@@ -56,6 +65,7 @@ __all__ = [
     "NaAction",
     "Problem",
     "RowOption",
+    "Scale",
     "Summaries",
     "Summary",
     "Table",
@@ -76,6 +86,7 @@ __all__ = [
     "dffits",
     "drop1",
     "emmeans",
+    "glm",
     "hatvalues",
     "linear_hypothesis",
     "lm",
@@ -85,6 +96,7 @@ __all__ = [
     "plot",
     "plot_fit",
     "predict",
+    "residuals",
     "rstandard",
     "rstudent",
     "step",

@@ -51,7 +51,7 @@ class Fitted:
     def means(self) -> Floats:
         return self.linear_predictors()
 
-    @property
+    @cached_property
     def working_weights(self) -> Floats | None:
         """The weights of the least-squares problem that the coefficients solve."""
         return self.chunk.weights
@@ -80,6 +80,12 @@ class Fitted:
 
     def deviance_residuals(self) -> Floats:
         return self.pearson_residuals()
+
+    def response_residuals(self) -> Floats:
+        return self.working_residuals
+
+    def responses(self) -> Floats:
+        return self.chunk.arrays.kept_rows(self.chunk.arrays.responses[0]).astype(np.float64, copy=False)
 
     def scores(self) -> ByRows:
         """Each row's multiple of its row of X in the normal equations: its working weight times its residual.
@@ -111,8 +117,8 @@ class Fitted:
             leverages = variances if weights is None else variances * weights
         return np.where(leverages > full, 1.0, leverages) if leverages.max(initial=0) > full else leverages
 
-    def inestimable(self) -> Mask | None:
-        """The rows whose prediction would depend on which columns were aliased; None if none can."""
+    def limits(self) -> Floats | None:
+        """To add to each linear predictor: 0, NaN if it is not estimable, or its infinite limit. None for zeros."""
         solution = self._solution
         if solution.null_vector is None:
             return None
@@ -122,4 +128,4 @@ class Fitted:
             if len(doubtful := np.flatnonzero(found & (drift < 1e100))):
                 variances = squared_lengths(self.plan, self.arrays.picked(doubtful), solution.whitener)
                 found[doubtful] = ~solution.is_estimable(drift[doubtful], variances)
-        return found
+        return np.where(found, np.nan, 0)

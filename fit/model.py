@@ -22,12 +22,14 @@ from ..modelframe.design.layout import Layout
 from ..modelframe.expressions.learning import Learned
 from ..modelframe.frame.options import Options, remembered
 from ..numerics.arrays import Floats, Integers, Mask
+from .families import Family
 from .fitted import ByRows, Fitted
 from .leastsquares.backends.cross_products import auto
 from .leastsquares.problem import Solver
 from .leastsquares.reduction import Reduction
 from .leastsquares.solution import Solution
 from .leastsquares.source import Rescaled
+from .links import IDENTITY, Link
 from .rows import Chunk, Output, Rows, RowsInMemory
 
 Result = TypeVar("Result")
@@ -84,21 +86,48 @@ class Model(ABC):
             options["subset"] = remembered(self._origin.options.subset)
         return "".join(f", {name} = {'<array>' if one is True else one.label}" for name, one in options.items() if one)
 
+    @property
+    def family(self) -> Family | None:
+        """None for least squares, whose tables show sums of squares where the others' show deviances."""
+        return None
+
+    @property
+    def link(self) -> Link:
+        return IDENTITY
+
+    @property
+    def given_theta(self) -> float | None:
+        """A negative binomial's, unless it was estimated."""
+        return None
+
+    def notes(self) -> list[str]:
+        """What its summary must say beyond the figures."""
+        return []
+
     # The coefficients.
 
     @property
     def coefficients(self) -> Floats:
-        """A column for each response, with zeros where aliased."""
+        """A column for each response. All are finite, and they give every estimable combination its value."""
         return self._solution.coefficients
+
+    def estimates(self) -> Floats:
+        """The coefficients as they are shown: NaN where aliased, and infinite where the data are separated."""
+        return self.with_aliased(self.coefficients)
+
+    @property
+    def identified(self) -> Integers:
+        """The columns that are not aliased."""
+        return self.kept
 
     @property
     def kept(self) -> Integers:
-        """The columns that are not aliased."""
+        """The columns that have a row of R. Under separation they are fewer than those identified."""
         return self._solution.kept
 
     @property
     def rank(self) -> int:
-        return self._solution.rank
+        return len(self.identified)
 
     @property
     def nobs(self) -> int:
@@ -106,10 +135,10 @@ class Model(ABC):
 
     @property
     def df_residual(self) -> int:
-        return self._solution.df_residual
+        return self.nobs - self.rank
 
     def with_aliased(self, values: Floats) -> Floats:
-        """One entry or row for each column, with NaN where it is aliased."""
+        """One entry or row for each column, with NaN where it has no finite estimate."""
         shown = np.full(values.shape, np.nan)
         shown[self.kept] = values[self.kept]
         return shown
@@ -173,6 +202,23 @@ class Model(ABC):
 
     @abstractmethod
     def log_lik(self) -> float: ...
+
+    def null_deviance(self) -> float:
+        return self.deviance + self.on_columns([0] * self.layout.intercept)[1]
+
+    def deviance_with(self, column: int, value: float) -> float:
+        """If one coefficient is held at a value."""
+        return (
+            self.deviance + float((value - self.coefficients[column, 0]) / np.linalg.norm(self.whitener[column])) ** 2
+        )
+
+    @property
+    def has_likelihood(self) -> bool:
+        return self.family is None or self.family.log_density is not None
+
+    def aic(self, k: float = 2) -> float:
+        """NaN without a likelihood."""
+        return k * self.parameters - 2 * self.log_lik()
 
     @property
     def parameters(self) -> int:

@@ -61,7 +61,7 @@ class Fit(Printable):
     def coefficients(self) -> pd.Series[float]:
         """NaN where aliased. For several responses it is a DataFrame."""
         model = self._model
-        table = model.output.table(model.with_aliased(model.coefficients), model.layout.column_index())
+        table = model.output.table(model.estimates(), model.layout.column_index())
         return cast("pd.Series[float]", table)
 
     @property
@@ -72,7 +72,7 @@ class Fit(Printable):
 
     def _page(self) -> Page:
         model, layout = self._model, self._model.layout
-        values = model.with_aliased(model.coefficients)
+        values = model.estimates()
         return ["Call:", model.call(), "", *coefficient_page(layout.columns, layout.response_names, values)]
 
 
@@ -81,7 +81,7 @@ AnyFit = TypeVar("AnyFit", bound=Fit)
 
 def model_of(fit: object, purpose: str) -> Model:
     if not isinstance(fit, Fit):
-        raise ModelError(f"{purpose} needs a model from lm, not a {type(fit).__name__}")
+        raise ModelError(f"{purpose} needs a model from lm or glm, not a {type(fit).__name__}")
     return fit._model
 
 

@@ -50,3 +50,9 @@ CHEAP_REFINEMENT = 10**6
 
 CACHED_COLUMNS = 512
 """The widest layout that is remembered. Wider ones take little of a fit's time, and much memory."""
+
+SAMPLED_START = 2**16
+"""Rows. From here a GLM starts from the fit of a thin sample, which saves about half of its passes."""
+
+WIDE_FACTORIZATION = 2000
+"""Columns. Only from here does work on the small matrix gain from BLAS's own threads."""

@@ -18,6 +18,15 @@ from dataclasses import dataclass
 from functools import cache, partial, reduce
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
+import math
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+from functools import cache, reduce
+from typing import TypeVar
 
 import numpy as np
 import threadpoolctl
@@ -203,9 +212,11 @@ def sharing_cores(as_guest: bool = False) -> AbstractContextManager[object]:
     return nullcontext() if _this_thread.allowance else _Scope(_serial_blas.hold(True, as_guest))
 
 
-def serial_blas() -> AbstractContextManager[object]:
+def serial_blas(columns: int = 0, rows: float = math.inf) -> AbstractContextManager[object]:
     """For BLAS calls between our threaded passes. BLAS's threads spin after each call, on the cores we need."""
-    return nullcontext() if _this_thread.allowance else _Scope(_serial_blas.hold(False, False))
+    if _this_thread.allowance or rows <= 1000 or columns >= routes.WIDE_FACTORIZATION:
+        return nullcontext()
+    return _Scope(_serial_blas.hold(False, False))
 
 
 def map_threads(work: Callable[[Item], Result], items: Sequence[Item], size: float) -> list[Result]:

@@ -12,16 +12,16 @@ from ...formula.terms import contains
 from ...modelframe.design.layout import INTERCEPT, Layout
 from ...numerics.threads import serial_blas
 from ..model import Gain, Model
-from ..report.table import Column, Kind, Table, test_columns
+from ..report.table import Column, Kind, Table
 from ..result import Fit, single, warn_if_exact
 from .comparison import compare
-from .distributions import f_test
+from .tests import deviance_tests, has_known_dispersion
 
 _TYPES = {1: 1, 2: 2, 3: 3, "I": 1, "II": 2, "III": 3}
 
 
 def anova(fit: Fit, *others: Fit, type: int | str = 1) -> Table:
-    """The terms of one model, or a comparison of nested models.
+    """The terms of one model, or a comparison of nested models. For `glm` it is the analysis of deviance.
 
     Type 1 adds the terms in order. Type 2 tests each after all that do not contain it. Type 3 tests each
     after all the others, under sum-to-zero coding whatever the model's own contrasts are.
@@ -46,7 +46,10 @@ def anova(fit: Fit, *others: Fit, type: int | str = 1) -> Table:
         return compare(models)
     with serial_blas() if kind > 1 else nullcontext():
         gains = (_sequential, _marginal, _against_all)[kind - 1](models[0])
-    return _variance_table(models[0], kind, gains)
+    model = models[0]
+    if model.family and kind == 1:
+        return _sequential_deviance_table(model, model.family.name, gains)
+    return (_deviance_table if model.family else _variance_table)(model, kind, gains)
 
 
 def _variance_table(model: Model, kind: int, gains: list[tuple[str, Gain]]) -> Table:
@@ -54,7 +57,7 @@ def _variance_table(model: Model, kind: int, gains: list[tuple[str, Gain]]) -> T
     df, squares = np.array([*(gain for _, gain in gains), (model.df_residual, model.deviance)], np.float64).T
     squares[:-1][df[:-1] == 0] = np.nan
     tested = np.append(df[:-1], 0)
-    tests = test_columns(("F value", "Pr(>F)"), *f_test(squares, tested, model.deviance, model.df_residual), tested)
+    tests = deviance_tests(model, squares, tested, "F value")
     counts, sums = Column.of(Kind.COUNT, df), Column.of(Kind.AMOUNT, squares)
     response = f"Response: {model.layout.response_names[0]}"
     if kind == 1:
@@ -66,8 +69,45 @@ def _variance_table(model: Model, kind: int, gains: list[tuple[str, Gain]]) -> T
     )
 
 
+def _sequential_deviance_table(model: Model, family: str, gains: list[tuple[str, Gain]]) -> Table:
+    df, changes = np.array([(np.nan, np.nan), *(gain for _, gain in gains)], np.float64).T
+    left_df, left = (np.append(np.cumsum(column[:0:-1])[::-1], 0) for column in (df, changes))
+    columns = {
+        "Df": Column.of(Kind.COUNT, df),
+        "Deviance": Column.of(Kind.AMOUNT, changes),
+        "Resid. Df": Column.of(Kind.COUNT, left_df + model.df_residual),
+        "Resid. Dev": Column.of(Kind.AMOUNT, left + model.deviance),
+        **deviance_tests(model, changes, df, "F"),
+    }
+    heading = ["Analysis of Deviance Table", "", f"Model: {family}, link: {model.link.name}", ""]
+    heading += [f"Response: {model.layout.response_names[0]}", "", "Terms added sequentially (first to last)", ""]
+    return Table(heading, ["NULL", *(label for label, _ in gains)], columns)
+
+
+def _deviance_table(model: Model, kind: int, gains: list[tuple[str, Gain]]) -> Table:
+    """As car's, which has no row for the intercept."""
+    gains = [(label, gain) for label, gain in gains if label != INTERCEPT]
+    heading = [
+        f"Analysis of Deviance Table (Type {'I' * kind} tests)",
+        "",
+        f"Response: {model.layout.response_names[0]}",
+    ]
+    labels, (df, changes) = (
+        [label for label, _ in gains],
+        np.array([gain for _, gain in gains], np.float64).reshape(-1, 2).T,
+    )
+    if has_known_dispersion(model):
+        tests = deviance_tests(model, changes, df, "F value", ("LR Chisq", "Pr(>Chisq)"))
+        return Table(heading, labels, {"LR Chisq": tests["LR Chisq"], "Df": Column.of(Kind.COUNT, df)} | tests)
+    changes = np.append(changes, model.residual_norms[0] ** 2)
+    columns = {"Sum Sq": Column.of(Kind.AMOUNT, changes), "Df": Column.of(Kind.COUNT, np.append(df, model.df_residual))}
+    tests = deviance_tests(model, changes, np.append(df, 0), "F value")
+    return Table([*heading, "Error estimate based on Pearson residuals", ""], [*labels, "Residuals"], columns | tests)
+
+
 def _sequential(model: Model) -> list[tuple[str, Gain]]:
-    return [(label, gain) for label, gain in zip(model.layout.labels, model.sequential(), strict=True) if gain.df]
+    gains = zip(model.layout.labels, model.sequential(), strict=True)
+    return [(label, gain) for label, gain in gains if gain.df or model.family]  # As in R.
 
 
 def _marginal(model: Model) -> list[tuple[str, Gain]]:

@@ -27,6 +27,8 @@ def vif(fit: Fit, type: str = "terms") -> Table:
     layout, learned = model.layout, model.learned
     if len(layout.spans) < 2:
         raise ModelError("vif needs at least two terms")
+    if len(model.kept) < model.rank:
+        raise ModelError("vif is undefined with infinite coefficients, as under separation")
     if model.rank < layout.width:
         raise ModelError("vif is undefined with aliased coefficients: their inflation is infinite")
     if not layout.intercept:

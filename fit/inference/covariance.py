@@ -17,7 +17,6 @@ from ...numerics.linalg import EPSILON, norms
 from ..model import Model
 from ..result import Fit, single
 from .clusters import Cluster, read_ways
-from .distributions import t_critical
 from .sandwich import LEVERAGE_POWERS, clustered_meat, meat, residual_unit
 
 _CANCELLED = 1e-12  # A variance that is a smaller share of its terms has only a few digits left.
@@ -57,7 +56,9 @@ class Covariance:
             return cls._given(model, spec)
         require_choice("the type of covariance", "const" if spec is None else spec, ("const", *LEVERAGE_POWERS))
         if cluster is not None:
-            return cls._clustered(model, "HC1" if spec in (None, "const") else spec, cluster)
+            return cls._clustered(
+                model, ("HC0" if model.family else "HC1") if spec in (None, "const") else spec, cluster
+            )
         if spec in LEVERAGE_POWERS:
             return cls._robust(model, meat(model, spec), model.df_reference, f"Covariance: robust ({spec})")
         return cls(model.whitener, model.df_reference, unit=model.scale)
@@ -166,7 +167,8 @@ def vcov(fit: Fit, type: str = "const", cluster: Cluster = None) -> pd.DataFrame
 
     `type` is "const", or "HC0" to "HC3" as in R's sandwich package. `cluster` is a term such as "firm" or
     "firm:year", or an array with an entry for each row of the data; "firm + year", or a list, clusters in both
-    ways. With it the default type is "HC1", and tests have one degree of freedom fewer than there are clusters.
+    ways. With it the default type is "HC1", or for `glm` "HC0", and tests have one degree of freedom fewer than
+    there are clusters.
 
     >>> wk.vcov(wk.lm("weight ~ age", wk.datasets.load("birthweight")), type="HC3").round(1)
                  (Intercept)      age
@@ -181,22 +183,3 @@ def vcov(fit: Fit, type: str = "const", cluster: Cluster = None) -> pd.DataFrame
     if cluster is not None:
         table.attrs[_ORIGIN] = covariance.df, covariance.note
     return table
-
-
-def confint(fit: Fit, level: float = 0.95, vcov: CovarianceSpec = None, cluster: Cluster = None) -> pd.DataFrame:
-    """Confidence intervals for the coefficients.
-
-    `vcov` is a type such as "HC3", or a matrix; `cluster` is as in `vcov`.
-
-    >>> wk.confint(wk.lm("weight ~ age + sex", wk.datasets.load("birthweight"))).round(1)
-                  2.5 %  97.5 %
-    (Intercept) -3425.8  -120.9
-    age            78.3   163.4
-    sexM           11.6   314.5
-    """
-    model = single(fit, "confint")
-    covariance = Covariance.of(model, vcov, cluster)
-    margins = t_critical(level, covariance.df) * covariance.standard_errors()
-    bounds = model.with_aliased(model.coefficients + np.outer(margins, [-1, 1]))
-    labels = [f"{100 * share:.10g} %" for share in ((1 - level) / 2, (1 + level) / 2)]
-    return pd.DataFrame(bounds, model.layout.column_index(), pd.Index(labels), copy=False)

@@ -31,8 +31,11 @@ def t_critical(level: float, df: float) -> float:
 
 
 def f_tail(f: ArrayLike, df: ArrayLike, df_residual: ArrayLike) -> Floats:
-    from scipy.special import fdtrc
+    """With infinite `df_residual`, it is the tail of chi-squared over its degrees of freedom."""
+    from scipy.special import chdtrc, fdtrc
 
+    if np.all(np.isinf(df_residual)):
+        return np.asarray(chdtrc(np.asarray(df, np.float64), np.multiply(f, df, dtype=np.float64)))
     return np.asarray(fdtrc(np.asarray(df, np.float64), _positive(df_residual), np.asarray(f, np.float64)))
 
 

@@ -29,17 +29,20 @@ class Influence:
     model: Model
     leverages: Floats
     residuals: Floats
-    """Pearson's, which for least squares are the weighted ones."""
+    """The deviance residuals."""
+    pearson: Floats
+    """For least squares, both are the weighted residuals."""
 
     @classmethod
     def of(cls, model: Model, fitted: Fitted) -> Influence:
-        return cls(model, fitted.leverages(), fitted.pearson_residuals())
+        pearson = fitted.pearson_residuals()
+        return cls(model, fitted.leverages(), fitted.deviance_residuals() if model.family else pearson, pearson)
 
     def in_blocks(self, measure: Callable[[Influence], Floats]) -> Floats:
         """The measures' many temporaries then stay in cache."""
 
         def work(rows: slice) -> Floats:
-            return measure(Influence(self.model, self.leverages[rows], self.residuals[rows]))
+            return measure(Influence(self.model, self.leverages[rows], self.residuals[rows], self.pearson[rows]))
 
         with np.errstate(all="ignore"):
             return join_blocks(work, self.leverages.shape, 2)
@@ -57,23 +60,41 @@ class Influence:
         return standardized
 
     @property
+    def _spread(self) -> float:
+        """The root of the mean deviance, which for least squares is the scale."""
+        model = self.model
+        return math.sqrt(model.deviance / (model.df_residual or math.nan)) if model.family else model.scale
+
+    @property
     def variance_ratios(self) -> Floats:
-        """The residual variance without each row, over that with all."""
+        """The mean deviance without each row, over that with all."""
         df = self.model.df_residual
-        return (df - self.standardized**2) / (df - 1 if df > 1 else math.nan)
+        return np.asarray(
+            (df - np.square(self.residuals / self._spread) / self.slack) / (df - 1 if df > 1 else math.nan)
+        )
+
+    @property
+    def _deleted(self) -> Floats:
+        """Residuals over their standard errors in the fit without their own rows."""
+        return np.asarray(self.residuals / (self._spread * np.sqrt(self.slack * self.variance_ratios)))
 
     @property
     def studentized(self) -> Floats:
-        return self.standardized / np.sqrt(self.variance_ratios)
+        """For a GLM, the root of the fall in deviance when a row is left out, as one step of scoring gives it."""
+        if not self.model.family:
+            return self._deleted
+        falls = np.copysign(np.sqrt(self.residuals**2 + self.leverages * self.pearson**2 / self.slack), self.residuals)
+        is_known = self.model.family.dispersion
+        return np.asarray(falls / (self.model.scale if is_known else self._spread * np.sqrt(self.variance_ratios)))
 
     @property
     def cooks_distances(self) -> Floats:
-        distances: Floats = (self.residuals / (self.model.scale * self.slack)) ** 2 * self.leverages
+        distances: Floats = (self.pearson / (self.model.scale * self.slack)) ** 2 * self.leverages
         return distances / self.model.rank
 
     @property
     def dffits(self) -> Floats:
-        return self.studentized * np.sqrt(self.leverages / self.slack)
+        return self._deleted * np.sqrt(self.leverages / self.slack)
 
     @property
     def covariance_ratios(self) -> Floats:
@@ -82,7 +103,7 @@ class Influence:
     @property
     def pulls(self) -> Floats:
         """How hard each row pulls on the coefficients, along its own row of X."""
-        return np.where(self.leverages < 1, self.studentized / np.sqrt(self.slack), 0)
+        return np.where(self.leverages < 1, self._deleted / np.sqrt(self.slack), 0)
 
 
 def _measured(fit: Fit, name: str, measure: Callable[[Influence], Floats]) -> pd.Series[float]:
@@ -161,7 +182,7 @@ def dfbetas(fit: Fit) -> pd.DataFrame:
     if not (rows := model.rows("dfbetas")).is_partitioned:
         layout.require_memory(rows.most_rows * model.rank, "dfbetas", "cooks_distance sums it up for each row")
     kept = model.whitener[model.kept].T
-    directions = model.whitener @ (kept / norms(kept))
+    directions = model.whitener @ (kept / model.with_aliased(norms(model.whitener.T))[model.kept])
 
     def work(fitted: Fitted) -> Floats:
         pulls, weights = (

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import numbers
 
-from ...errors import WilkinsonError
+from ...errors import WilkinsonError, warn
 from ..result import Fit, single
 
 
@@ -15,7 +15,9 @@ def log_lik(fit: Fit) -> float:
     >>> round(wk.log_lik(wk.lm("weight ~ age + sex", wk.datasets.load("birthweight"))), 2)
     -156.7
     """
-    return single(fit, "log_lik").log_lik()
+    if not (model := single(fit, "log_lik")).has_likelihood:
+        warn("a quasi family has no likelihood, so that and its AIC are NaN; compare models by anova")
+    return model.log_lik()
 
 
 def require_penalty(k: object) -> None:
@@ -30,7 +32,7 @@ def aic(fit: Fit, k: float = 2) -> float:
     321.39
     """
     require_penalty(k)
-    return -2 * log_lik(fit) + k * single(fit, "aic").parameters
+    return k * single(fit, "aic").parameters - 2 * log_lik(fit)
 
 
 def bic(fit: Fit) -> float:

@@ -17,17 +17,20 @@ from ...modelframe.frame.frame import new_frame
 from ...modelframe.frame.options import Options, RowOption, as_option
 from ...numerics.arrays import Floats, refusing_overflow
 from ...numerics.threads import Crew
+from ..families import GAUSSIAN
 from ..fitted import Fitted
+from ..links import IDENTITY, Link, interval_of_means
 from ..model import Model
 from ..result import Fit, model_of, single
 from ..rows import Chunk, Output
 from .distributions import t_critical
 
 Interval: TypeAlias = Literal["confidence", "prediction", "none"] | None
+Scale: TypeAlias = Literal["link", "response"] | None
 
 
 @overload
-def predict(fit: Fit, newdata: Any = None, *, offset: RowOption = None) -> pd.Series[float]: ...
+def predict(fit: Fit, newdata: Any = None, *, offset: RowOption = None, type: Scale = None) -> pd.Series[float]: ...
 @overload
 def predict(
     fit: Fit,
@@ -37,6 +40,8 @@ def predict(
     se_fit: bool = False,
     weights: RowOption = None,
     offset: RowOption = None,
+    *,
+    type: Scale = None,
 ) -> pd.DataFrame: ...
 def predict(
     fit: Fit,
@@ -46,11 +51,14 @@ def predict(
     se_fit: bool = False,
     weights: RowOption = None,
     offset: RowOption = None,
+    *,
+    type: Scale = None,
 ) -> Any:
     """A Series on the index of `newdata`; with `interval` or `se_fit`, a DataFrame of fit, lwr, upr and se.fit.
 
     A row with a missing value, or one that the fit cannot estimate, is NaN. `offset` and `weights` (for a
     prediction interval) are needed only if `lm` was given them as arrays. Dask data give a lazy result.
+    For `glm`, `type` must say "link" or "response". Intervals are made on the link's scale.
 
     >>> fit = wk.lm("weight ~ age + sex", wk.datasets.load("birthweight"))
     >>> wk.predict(fit, {"age": [38, None], "sex": ["F", "M"]}, interval="prediction").round(1)
@@ -63,8 +71,17 @@ def predict(
     model = single(fit, "an interval or a standard error") if interval or se_fit else model_of(fit, "predict")
     if offset is not None and model.layout.offset is False:
         raise ModelError("the fit had no offset=, so predict takes none; one in the formula is read from newdata")
+    require_choice("type", type, (None, "link", "response"))
+    if type is None and model.link is not IDENTITY:
+        raise ModelError(
+            f'predict needs a scale: type="response" for means, or type="link" for their {model.link.name}'
+        )
+    if interval == "prediction" and model.family and not (model.family is GAUSSIAN and model.link is IDENTITY):
+        raise ModelError(f'a {model.family.name} model has only interval="confidence", which is for the mean')
     critical = t_critical(level, model.df_reference) if interval else math.nan
-    forecast = _Forecast(model.without_rows(), interval, critical, se_fit)
+    forecast = _Forecast(
+        model.without_rows(), interval, critical, se_fit, model.link if type == "response" else IDENTITY
+    )
     if newdata is None:
         return _of_training_rows(model, forecast, as_option(weights), offset)
     new_weights = _inherited("weights", weights, model.weighting) if interval == "prediction" else None
@@ -99,6 +116,8 @@ class _Forecast:
     interval: Interval
     critical: float
     se_fit: bool
+    link: Link
+    """What to undo."""
 
     @property
     def output(self) -> Output:
@@ -118,9 +137,19 @@ class _Forecast:
             values = fitted.linear_predictors()
             if self.interval or self.se_fit:
                 values = self._with_errors(values[:, 0], fitted.unit_errors(), weights)
-        if (inestimable := fitted.inestimable()) is not None:
-            values[inestimable] = np.nan
-        return values
+        if (limits := fitted.limits()) is not None:
+            values[limits != 0] = np.nan
+            values[limits != 0, 0] = limits[limits != 0]
+        return values if self.link is IDENTITY else self._as_means(values)
+
+    def _as_means(self, values: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            means = self.link.inverse(values)
+            if self.se_fit:
+                means[:, -1] = values[:, -1] * abs(self.link.derivative(values[:, 0]))
+            if self.interval:
+                means[:, 1:3] = interval_of_means(self.link, *values.T[:3]).T
+        return means
 
     def _with_errors(self, centres: Floats, spreads: Floats, weights: Floats | None) -> Floats:
         columns, scale = [centres], self.model.scale

@@ -91,7 +91,7 @@ def clustered_meat(model: Model, kind: str, ways: Sequence[Way]) -> tuple[Floats
 
 
 def _meat_of(model: Model, kind: str, sums: Floats) -> Floats:
-    count, rank, power = len(sums), model.rank, LEVERAGE_POWERS[kind]
+    count, rank, power = len(sums), len(model.kept), LEVERAGE_POWERS[kind]
     if count < 2:
         raise DataError("cluster must divide the rows into at least two groups")
     scores: Floats = sums[:, 1 : rank + 1] / residual_unit(model)

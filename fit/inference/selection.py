@@ -11,14 +11,14 @@ from ...errors import ModelError
 from ...formula.terms import term_label
 from ...numerics.threads import serial_blas
 from ..model import Model
-from ..report.table import Table, test_columns
+from ..report.table import Table
 from ..result import Fit, single, warn_if_exact
-from .distributions import f_test
 from .submodels import Move, Submodel, TermScope, among, scope_terms, sizes_of, widest_model
+from .tests import deviance_tests
 
 
 def drop1(fit: Fit, scope: TermScope | None = None, k: float = 2) -> Table:
-    """The F test and AIC for dropping each term that no other contains, or each term of `scope`.
+    """The test and AIC for dropping each term that no other contains, or each term of `scope`.
 
     >>> wk.drop1(wk.lm("weight ~ age * sex", wk.datasets.load("birthweight")))
     Single term deletions
@@ -39,7 +39,7 @@ def drop1(fit: Fit, scope: TermScope | None = None, k: float = 2) -> Table:
 
 
 def add1(fit: Fit, scope: TermScope, k: float = 2) -> Table:
-    """The F test and AIC for adding each term of `scope` whose margins the model has.
+    """The test and AIC for adding each term of `scope` whose margins the model has.
 
     >>> fit = wk.lm("weight ~ age", wk.datasets.load("birthweight"))
     >>> wk.add1(fit, "~ . * sex").to_pandas().round(3)
@@ -50,7 +50,7 @@ def add1(fit: Fit, scope: TermScope, k: float = 2) -> Table:
     model = single(fit, "add1")
     terms = scope_terms(model, scope)
     widest = widest_model(model, terms, sys._getframe(1))
-    start = Submodel(widest, tuple(among(widest, model.layout.terms)), model.rank, model.deviance)
+    start = Submodel(model, tuple(among(widest, model.layout.terms)), model.rank, model.deviance)
     with serial_blas():
         moves = [start.adding(term, widest) for term in start.addable(among(widest, terms))]
     if not moves:
@@ -64,6 +64,6 @@ def _table(kind: str, model: Model, start: Submodel, moves: Sequence[Move], k: f
     df, changes = sizes_of(moves)
     larger = np.minimum(start.deviances(moves), model.deviance)
     left = model.df_residual - np.array([0, *(max(move.df, 0) for move in moves)])
-    tests = test_columns(("F value", "Pr(>F)"), *f_test(changes, df, larger, left), df)
+    tests = deviance_tests(model, changes, df, "F value", ("LRT", "Pr(>Chi)"), (larger, left))
     rows = ["<none>", *(term_label(move.term) for move in moves)]
     return Table([f"Single term {kind}", "", "Model:", str(model.formula)], rows, start.figures(moves, k) | tests)

@@ -44,6 +44,8 @@ def step(
         require_choice("a key of scope", key, ("lower", "upper"))
     if (own := single(fit, "step")).is_exact:
         raise ModelError("the fit is perfect, so its AIC measures only rounding errors and step cannot proceed")
+    if not own.has_likelihood:
+        raise ModelError("a quasi family has no AIC, so step cannot proceed; test the terms with drop1")
     lower, upper = (scope_terms(own, bounds[key]) if key in bounds else None for key in ("lower", "upper"))
     widest = own if direction == "backward" else widest_model(own, upper or (), sys._getframe(1))
     start = among(widest, own.layout.terms)

@@ -13,6 +13,7 @@ from ...errors import ModelError, WilkinsonError, listing
 from ...formula.formula import Formula, terms_of
 from ...formula.terms import Term, Variable, contains, term_label, term_text
 from ...numerics.arrays import Floats
+from ..families import NEGATIVE_BINOMIAL
 from ..model import Model
 from ..report.table import Column, Kind
 from ..result import Fit
@@ -44,7 +45,9 @@ class Submodel:
     def of(cls, host: Model, terms: Iterable[Term]) -> Submodel:
         chosen = host.layout.with_terms(terms)
         # A term's coding depends on the others, so the same terms may need other columns than the host has.
-        if host.has_rows and not host.layout.has_columns_of(chosen):
+        # And only least squares can do without the rows, so the others lose nothing by being refitted.
+        is_apart = len(chosen.terms) < len(host.layout.terms) if host.family else not host.layout.has_columns_of(chosen)
+        if host.has_rows and is_apart:
             host = host.refit(chosen.terms)
         submodel = cls(host, chosen.terms, 0, 0.0)
         rank, unexplained = host.on_columns(submodel.columns(chosen.terms))
@@ -62,7 +65,11 @@ class Submodel:
 
     def adding(self, term: Term, widest: Model) -> Move:
         larger = Submodel.of(widest, (*self.terms, term))
-        return Move(term, larger.rank - self.rank, larger.deviance - self.deviance if larger.rank > self.rank else 0.0)
+        if self.host.family and self.host.family.name == NEGATIVE_BINOMIAL:  # Each has its own theta.
+            change = 2 * (self.host.log_lik() - larger.host.log_lik())
+        else:
+            change = larger.deviance - self.deviance
+        return Move(term, larger.rank - self.rank, change if larger.rank > self.rank else 0.0)
 
     def after(self, move: Move, widest: Model) -> Submodel:
         others = [term for term in self.terms if term != move.term]
@@ -93,7 +100,13 @@ class Submodel:
 
     def figures(self, moves: Sequence[Move], k: float) -> dict[str, Column]:
         df, changes = sizes_of(moves)
-        amounts = {"Sum of Sq": changes, "RSS": self.deviances(moves), "AIC": self.criteria(moves, k)}
+        amounts = (
+            {"Deviance": self.deviances(moves)}
+            if self.host.family
+            else {"Sum of Sq": changes, "RSS": self.deviances(moves)}
+        )
+        if self.host.has_likelihood:
+            amounts["AIC"] = self.criteria(moves, k)
         return {"Df": Column.of(Kind.COUNT, df), **{name: Column.of(Kind.AMOUNT, one) for name, one in amounts.items()}}
 
 

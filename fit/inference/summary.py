@@ -6,27 +6,23 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, Protocol, overload
 
 import numpy as np
 import pandas as pd
 
 from ...modelframe.expressions.functions.quantiles import gathered_quantiles
-from ...numerics.arrays import Floats
 from ...numerics.linalg import norms
 from ..model import Model
 from ..report import numbers
 from ..report.listing import named_values
-from ..report.page import Grid, Page, Printable
-from ..report.table import Column, Kind, table_page
+from ..report.page import Page, Printable
 from ..result import Fit, model_of, warn_if_exact
 from ..rows import Chunk
 from .clusters import Cluster
-from .covariance import VANISHED, Covariance, CovarianceSpec
-from .distributions import f_tail, t_tails
-
-_DIGITS = 4
-_HEADINGS = pd.Index(["Estimate", "Std. Error", "t value", "Pr(>|t|)"])
+from .coefficients import DIGITS, CoefficientSummary
+from .covariance import Covariance, CovarianceSpec
+from .distributions import f_tail
 
 
 class FStatistic(NamedTuple):
@@ -46,7 +42,20 @@ class FStatistic(NamedTuple):
         return float(f_tail(*self))
 
 
-def summary(fit: Fit, correlation: bool = False, vcov: CovarianceSpec = None, cluster: Cluster = None) -> Summary:
+class _HasFamily(Protocol):
+    @property
+    def family(self) -> str: ...
+
+
+@overload
+def summary(
+    fit: _HasFamily, correlation: bool = False, vcov: CovarianceSpec = None, cluster: Cluster = None
+) -> GeneralizedSummary: ...
+@overload
+def summary(fit: Fit, correlation: bool = False, vcov: CovarianceSpec = None, cluster: Cluster = None) -> Summary: ...
+def summary(
+    fit: Fit | _HasFamily, correlation: bool = False, vcov: CovarianceSpec = None, cluster: Cluster = None
+) -> Summary | GeneralizedSummary | Summaries:
     """R's summary of a fit; for several responses, a mapping from each to its summary.
 
     `vcov` is a type such as "HC3", or a matrix; `cluster` is as in `vcov`. The standard errors
@@ -63,21 +72,17 @@ def summary(fit: Fit, correlation: bool = False, vcov: CovarianceSpec = None, cl
     """
     models = model_of(fit, "summary").by_response()
     summaries = {name: _summary(model, correlation, vcov, cluster) for name, model in models.items()}
-    return cast(Summary, Summaries(summaries)) if len(models) > 1 else summaries.popitem()[1]
+    return Summaries(summaries) if len(models) > 1 else summaries.popitem()[1]
 
 
-def _summary(model: Model, correlation: bool, vcov: CovarianceSpec, cluster: Cluster) -> Summary:
+def _summary(model: Model, correlation: bool, vcov: CovarianceSpec, cluster: Cluster) -> Any:
     covariance = Covariance.of(model, vcov, cluster)
     warn_if_exact(model)
-    estimates, errors = model.coefficients[:, 0], covariance.standard_errors()
-    with np.errstate(all="ignore"):
-        t = estimates / errors
-    table = model.with_aliased(np.column_stack([estimates, errors, t, t_tails(t, covariance.df)]))
-    return Summary(model, covariance, table, correlation)
+    return (GeneralizedSummary if model.family else Summary)._of(model, covariance, correlation)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Summary(Printable):
+class Summary(CoefficientSummary):
     """What `summary` returns. It prints as R prints it, and shows as HTML in a notebook.
 
     >>> print(wk.lm("weight ~ age", wk.datasets.load("birthweight")).summary())
@@ -91,32 +96,10 @@ class Summary(Printable):
     F-statistic: 27.33 on 1 and 22 DF,  p-value: 3.04e-05
     """
 
-    _model: Model
-    _covariance: Covariance
-    _table: Floats
-    _shows_correlation: bool
-
-    @property
-    def coefficients(self) -> pd.DataFrame:
-        """Estimate, Std. Error, t value and Pr(>|t|). As in R, aliased coefficients have no row."""
-        return pd.DataFrame(self._table[self._model.kept], self._names, _HEADINGS.view(), copy=False)
-
-    def to_pandas(self) -> pd.DataFrame:
-        return self.coefficients
-
-    @property
-    def _names(self) -> pd.Index[str]:
-        names = self._model.layout.column_index()
-        return names if self._model.rank == len(names) else names[self._model.kept]
-
     @property
     def sigma(self) -> float:
         """The residual standard error."""
         return self._model.scale
-
-    @property
-    def df_residual(self) -> int:
-        return self._model.df_residual
 
     @property
     def _first_slope(self) -> int:
@@ -156,16 +139,6 @@ class Summary(Printable):
             wald = replace(covariance, bread=covariance.bread[slopes]).wald(self._model.coefficients[slopes, 0])
         return FStatistic(wald / self._model_df, self._model_df, int(covariance.df))
 
-    @property
-    def correlation(self) -> pd.DataFrame | None:
-        """Of the coefficients, if it was asked for."""
-        if not self._shows_correlation:
-            return None
-        kept, names = self._model.kept, self._names
-        with np.errstate(all="ignore"):
-            scaled = replace(self._covariance, bread=self._covariance.bread[kept] / self._table[kept, 1:2])
-            return pd.DataFrame(scaled.matrix(), names, names)
-
     def _page(self) -> Page:
         head = ["Call:", self._model.call(), "", *self._residual_page]
         return [*head, *self._coefficient_page(), "", *self._figures(), *self._correlation_page()]
@@ -184,26 +157,14 @@ class Summary(Printable):
             labels = frame.scope.pairing.labels(frame.kept)
             is_numbered = frame.scope.pairing.labels().equals(pd.RangeIndex(frame.size))
             names = [str(label + 1 if is_numbered else label) for label in labels]  # R counts rows from 1.
-            return [heading, *named_values(names, numbers.plain(residuals, _DIGITS)), ""]
+            return [heading, *named_values(names, numbers.plain(residuals, DIGITS)), ""]
         quartiles = gathered_quantiles(
             lambda digest: model.reduce(purpose, lambda fitted: digest(fitted.pearson_residuals()), _merged).finish(),
             np.linspace(0, 1, 5),
             model.in_memory is None,
         )
-        texts = numbers.plain(numbers.zapped(quartiles, _DIGITS + 1), _DIGITS)
+        texts = numbers.plain(numbers.zapped(quartiles, DIGITS + 1), DIGITS)
         return [heading, *named_values(["Min", "1Q", "Median", "3Q", "Max"], texts), ""]
-
-    def _coefficient_page(self) -> Page:
-        if not len(self._table):
-            return ["No Coefficients"]
-        is_aliased = np.isnan(self._table[:, 0])
-        note = f" ({is_aliased.sum()} not defined because of singularities)" if is_aliased.any() else ""
-        kinds = Kind.ESTIMATE, Kind.ESTIMATE, Kind.STATISTIC, Kind.P_VALUE
-        columns = {
-            name: Column(values, kind, is_aliased)
-            for name, values, kind in zip(_HEADINGS, self._table.T, kinds, strict=True)
-        }
-        return ["Coefficients:" + note, *table_page(self._model.layout.columns, columns, _DIGITS, "NA")]
 
     def _figures(self) -> list[str]:
         def brief(value: float) -> str:
@@ -211,30 +172,46 @@ class Summary(Printable):
 
         [sigma] = numbers.plain(np.array([float(f"{self.sigma:.4g}")]), 7)
         lines = [f"Residual standard error: {sigma} on {self.df_residual} degrees of freedom"]
-        if omitted := self._model.omitted:
-            lines.append(f"  ({omitted} observation{'s' * (omitted > 1)} deleted due to missingness)")
+        lines += self._omissions()
         if f := self.fstatistic:
-            [p] = numbers.p_values(np.array([f.p_value]), _DIGITS)
+            [p] = numbers.p_values(np.array([f.p_value]), DIGITS)
             lines += [
                 f"Multiple R-squared:  {brief(self.r_squared)},\tAdjusted R-squared:  {brief(self.adj_r_squared)}",
                 f"F-statistic: {brief(f.value)} on {f.numdf} and {f.dendf} DF,  p-value: {p.replace('NaN', 'NA')}",
             ]
-        if note := self._covariance.note:
-            has_vanished = self.df_residual and np.isnan(self._table[self._model.kept, 1]).any()
-            lines += [note, f"Note: {VANISHED}."] if has_vanished else [note]
-        return lines
+        return lines + self._notes()
 
-    def _correlation_page(self) -> Page:
-        if (correlation := self.correlation) is None or len(correlation) < 2:
-            return []
-        names, values = list(self._names), numbers.to_decimals(correlation.to_numpy(), 2) + 0.0
-        width = 4 + (values < 0).any()
-        columns = [
-            [f"{values[row, column]:{width}.2f}" if row > column else "" for row in range(1, len(names))]
-            for column in range(len(names) - 1)
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GeneralizedSummary(CoefficientSummary):
+    """What `summary` returns for `glm`.
+
+    >>> wk.glm("y ~ x", {"y": [2, 3, 7, 9], "x": [1, 2, 3, 4]}, "poisson").summary().coefficients.round(3)
+                 Estimate  Std. Error  z value  Pr(>|z|)
+    (Intercept)     0.222       0.695    0.319     0.750
+    x               0.512       0.215    2.380     0.017
+    """
+
+    @property
+    def dispersion(self) -> float:
+        return self._model.scale**2
+
+    def _page(self) -> Page:
+        model = self._model
+        assert model.family
+        [dispersion], [aic] = numbers.plain(np.array([self.dispersion]), 7), numbers.plain(np.array([model.aic()]), 5)
+        deviances = numbers.plain(np.array([model.null_deviance(), model.deviance]), 5)
+        df = [str(model.nobs - model.layout.intercept), str(model.df_residual)]
+        lines = [
+            f"{name:>8} deviance: {deviance:>{max(map(len, deviances))}}  on {left:>{len(df[0])}}  degrees of freedom"
+            for name, deviance, left in zip(("Null", "Residual"), deviances, df, strict=True)
         ]
-        grid = Grid(["", *names[:-1]], [names[1:], *columns], frozenset(range(len(names))))
-        return ["", "Correlation of Coefficients:", grid]
+        return [
+            *("Call:", model.call(), "", *self._coefficient_page(), ""),
+            *(f"(Dispersion parameter for {model.family.name} family taken to be {dispersion})", ""),
+            *(*lines, *self._omissions(), f"AIC: {aic.replace('NaN', 'NA')}", ""),
+            *(*self._notes(), *self._correlation_page()),
+        ]
 
 
 def _weight_range(chunk: Chunk) -> tuple[float, float]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -20,7 +21,7 @@ from ..report.table import Column, Kind, Table, test_columns
 from ..result import Fit, single, warn_if_exact
 from .clusters import Cluster
 from .covariance import Covariance, CovarianceSpec
-from .distributions import f_test
+from .distributions import f_tail, f_test
 
 _SUPPLIED = "Note: Coefficient covariance matrix supplied."  # As car says it, unless there are clusters to count.
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
@@ -33,7 +34,7 @@ def linear_hypothesis(
     rhs: Any = 0,
     cluster: Cluster = None,
 ) -> Table:
-    """An F test of one equation in the coefficients' names, or of several at once.
+    """A Wald test of one equation in the coefficients' names, or of several at once.
 
     A name alone means that it is zero. A matrix, with `rhs`, may stand for the equations; so may
     a mapping, Series or DataFrame whose labels are coefficients.
@@ -51,17 +52,17 @@ def linear_hypothesis(
     weights, count = equations[:, :-1], len(equations)
     whitened = weights @ model.whitener
     if not model.can_estimate(weights).all():
-        raise ModelError("the hypothesis is not estimable: it turns on aliased coefficients")
+        raise ModelError("the hypothesis is not estimable: it turns on aliased or infinite coefficients")
     if not (lengths := norms(whitened.T)).all() or np.linalg.matrix_rank(whitened / lengths[:, None]) < count:
         raise ModelError("the equations must each involve a coefficient, and none may follow from the others")
     warn_if_exact(model)
     distances = weights @ model.coefficients[:, 0] - equations[:, -1]
     heading = ["Linear hypothesis test:", *(_spelled(equation, names) for equation in equations), ""]
     heading += ["Model 1: restricted model", f"Model 2: {fit.formula}", ""]
-    df, is_classical = np.array([np.nan, count]), vcov is None and cluster is None
+    df, is_classical = np.array([np.nan, count]), vcov is None and cluster is None and not model.family
     covariance = Covariance.of(model, vcov, cluster)
     heading += [covariance.note if covariance.df < model.df_reference else _SUPPLIED, ""] if covariance.note else []
-    columns = {"Res.Df": Column.of(Kind.COUNT, np.array([count, 0.0]) + covariance.df)}
+    columns = {"Res.Df": Column.of(Kind.COUNT, np.array([count, 0.0]) + min(covariance.df, model.df_residual))}
     if is_classical:
         squares = np.array([np.nan, Covariance(whitened, covariance.df).wald(distances)])
         rss = Column.of(Kind.AMOUNT, np.array([squares[1], 0]) + model.deviance)
@@ -70,7 +71,10 @@ def linear_hypothesis(
     else:
         columns["Df"] = Column.of(Kind.COUNT, df)
         wald = covariance.of_combinations(weights).wald(distances)
-        f, p = f_test(np.array([np.nan, wald]), df, covariance.df, covariance.df)
+        f = np.array([np.nan, wald / count])
+        p = f_tail(f, df, covariance.df)
+    if math.isinf(covariance.df):
+        return Table(heading, [1, 2], columns | test_columns(("Chisq", "Pr(>Chisq)"), f * count, p, df))
     return Table(heading, [1, 2], columns | test_columns(("F", "Pr(>F)"), f, p, df))
 
 

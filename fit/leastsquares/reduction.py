@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -36,11 +35,10 @@ class Reduction:
     """What the backend found out about `small`, which then need not be measured again."""
 
     @classmethod
-    def of(cls, source: Source, backend: Solver) -> Reduction:
+    def of(cls, source: Source, backend: Solver, centring: Centring | None = None) -> Reduction:
         arrays, predictors = source.arrays, source.plan.width
-        # Only a very wide factorization gains from BLAS's own threads. An overflow is reported by whoever solves.
-        with serial_blas() if arrays.size > 1000 and predictors < 2000 else nullcontext(), np.errstate(all="ignore"):
-            problem = Problem(source, centring := Centring.of(source))
+        with serial_blas(predictors, arrays.size), np.errstate(all="ignore"):  # Whoever solves reports an overflow.
+            problem = Problem(source, centring := centring or Centring.of(source))
             found = backend(problem) if arrays.size else np.zeros((0, problem.width))
         triangle = found if isinstance(found, Triangle) else None
         small = triangle.small if triangle else _checked(found, problem.width)

@@ -16,6 +16,8 @@ class Source:
     """Of X."""
     arrays: Arrays
     has_intercept: bool
+    is_step = False
+    """Whether the solution is only a step of an iteration, whose next step would mend its last digits."""
 
     @property
     def responses(self) -> int:

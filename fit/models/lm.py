@@ -15,6 +15,7 @@ from ...modelframe.design.saving import from_json, to_json
 from ...modelframe.frame.options import Contrasts, NaAction, Options, RowOption
 from ..inference.clusters import Cluster
 from ..inference.covariance import CovarianceSpec
+from ..inference.residuals import residuals
 from ..inference.summary import Summary, summary
 from ..leastsquares.problem import Backend
 from .calls import Call, data_of
@@ -45,9 +46,7 @@ class LinearModel(Methods):
     @property
     def residuals(self) -> pd.Series[float]:
         """On the data's index, and not weighted."""
-        model = self._model
-        found = model.tabulate("residuals", lambda fitted: fitted.working_residuals.copy(), model.output)
-        return cast("pd.Series[float]", found)
+        return residuals(self)
 
     def by_response(self) -> dict[str, LinearModel]:
         """For `cbind(y1, y2) ~ ...`, the model of each response."""

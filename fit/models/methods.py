@@ -9,7 +9,7 @@ import pandas as pd
 from ...modelframe.design.design import ModelMatrix, build_matrix
 from ...modelframe.frame.options import RowOption
 from ..inference.anova import anova
-from ..inference.prediction import Interval, predict
+from ..inference.prediction import Interval, Scale, predict
 from ..plots.diagnostics import Which, plot
 from ..report.table import Table
 from ..result import Fit
@@ -24,7 +24,7 @@ class Methods(Fit):
         return anova(self, *others, type=type)
 
     @overload
-    def predict(self, newdata: Any = None, *, offset: RowOption = None) -> pd.Series[float]: ...
+    def predict(self, newdata: Any = None, *, offset: RowOption = None, type: Scale = None) -> pd.Series[float]: ...
     @overload
     def predict(
         self,
@@ -34,6 +34,8 @@ class Methods(Fit):
         se_fit: bool = False,
         weights: RowOption = None,
         offset: RowOption = None,
+        *,
+        type: Scale = None,
     ) -> pd.DataFrame: ...
     def predict(
         self,
@@ -43,9 +45,11 @@ class Methods(Fit):
         se_fit: bool = False,
         weights: RowOption = None,
         offset: RowOption = None,
+        *,
+        type: Scale = None,
     ) -> pd.Series[float] | pd.DataFrame:
         """See `wk.predict`."""
-        return predict(self, newdata, interval, level, se_fit, weights, offset)
+        return predict(self, newdata, interval, level, se_fit, weights, offset, type=type)
 
     def plot(self, which: Which = None, **options: Any) -> Figure:
         """See `wk.plot`."""

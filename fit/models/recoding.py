@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from ...modelframe.data.contrasts import SUM
 from ...modelframe.design.layout import Layout
-from ...modelframe.design.predictors import CodedFactor
+from ...modelframe.design.predictors import CodedFactor, Predictor
 from ...modelframe.matrix.arrays import Arrays, Block
 from ...modelframe.matrix.plan import Strip, as_index
 from ...numerics.arrays import Floats
@@ -91,3 +92,14 @@ def _anchors(layout: Layout) -> Arrays:
         shape = [plan.level_counts[factor] for factor in strip.factors]
         codes[list(strip.factors), stop - size : stop] = np.indices(shape).reshape(len(shape), size)
     return Arrays(sum(sizes), None, list(numbers), list(codes), plan.level_counts, [], None, None)
+
+
+def with_sum_contrasts(layout: Layout) -> Layout:
+    """For a model that must be refitted."""
+
+    def summed(one: Predictor) -> Predictor:
+        if isinstance(one, CodedFactor) and one.contrasts.width == len(one.levels) - 1:
+            return CodedFactor(one.levels, SUM)
+        return one
+
+    return replace(layout, predictors={variable: summed(one) for variable, one in layout.predictors.items()})

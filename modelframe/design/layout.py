@@ -41,6 +41,8 @@ class Layout:
     """The `offset=` option: its expression, or whether there was an array."""
     response_column: int | None = None
     """For the model of one among several responses, which."""
+    counts_trials: bool = False
+    """Whether the response is successes and failures, to be read as a proportion that is weighted by their sum."""
 
     @classmethod
     def learn(cls, terms: Terms, options: Options, values: Mapping[Variable, Value], survey: Survey) -> Layout:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ...errors import DataError, listing
-from ...numerics.arrays import AnyArray, Integers
+from ...numerics.arrays import AnyArray, Integers, times
 from ..data.levels import codes_among, known_codes
 from ..data.values import Numeric, RowError, Value, as_factor, as_numeric
 from ..frame.frame import ModelFrame
@@ -29,8 +29,12 @@ def arrays_of(layout: Layout, frame: ModelFrame, is_new: bool = False) -> Arrays
             where = f", {frame.scope.pairing.row(error.position)}" if isinstance(error, RowError) else ""
             raise DataError(f"{variable.label}{where}: {error}") from None
     responses = [] if is_new or not layout.response else _responses(layout, frame.values[layout.response])
-    size, counts = frame.count, layout.plan.level_counts
-    return Arrays(size, frame.kept, numbers, codes, counts, responses, frame.weights, frame.offset)
+    weights = frame.weights
+    if responses and layout.counts_trials:
+        trials = np.add(*responses, dtype=np.float64)
+        responses = [np.divide(responses[0], trials, out=np.zeros(len(trials)), where=trials > 0)]
+        weights = times(weights, trials)
+    return Arrays(frame.count, frame.kept, numbers, codes, layout.plan.level_counts, responses, weights, frame.offset)
 
 
 def _responses(layout: Layout, value: Value) -> list[AnyArray]:

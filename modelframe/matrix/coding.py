@@ -48,6 +48,14 @@ class Coding:
         """For indicators, the level of each column, shaped and typed to be compared with a row of codes."""
         return self.rows.astype(code_type(self.levels))[:, None]
 
+    def of_columns(self, columns: Sequence[int]) -> Coding:
+        """Some of them, in order."""
+        if len(columns) == self.width:
+            return self
+        at, suffixes = np.isin(self.columns, columns), tuple(self.suffixes[column] for column in columns)
+        moved = np.searchsorted(columns, self.columns[at])
+        return Coding(self.levels, suffixes, self.rows[at], moved, self.values[at], self.is_indicator)
+
     def sparse(self) -> csr_array[np.float64]:
         from scipy.sparse import csr_array
 

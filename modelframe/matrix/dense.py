@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import groupby
 
 import numpy as np
@@ -55,18 +55,26 @@ def dense_writer(plan: Plan) -> Callable[[Block, Floats | None], Floats]:
     Every NumPy call is a chance for threads to collide on the GIL. So where a block has its numbers as one matrix,
     the longest run of them takes a single call; or none, if it is all that is asked for.
     """
-    runs = (list(run) for shift, run in groupby(plan.strips, _shift) if shift is not None)
+    writer = cache(partial(_stacked_writer, plan))
+
+    def write(block: Block, scale: Floats | None) -> Floats:
+        stack = block.stack() if block.stack else None
+        return dense_block(plan, block, scale) if stack is None else writer(stack.shape[1])(block, stack, scale)
+
+    return write
+
+
+def _stacked_writer(plan: Plan, stacked: int) -> Callable[[Block, Floats, Floats | None], Floats]:
+    """For blocks whose first numbers, so many of them, lie side by side."""
+    runs = (list(run) for shift, run in groupby(plan.strips, partial(_shift, stacked)) if shift is not None)
     if len(run := max(runs, key=len, default=[])) < 2:
-        return partial(dense_block, plan)
+        return lambda block, _, scale: dense_block(plan, block, scale)
     start, stop, first = run[0].columns[0], run[-1].columns[0] + 1, run[0].product[0]
     others = replace(plan, strips=tuple(strip for strip in plan.strips if not start <= strip.columns[0] < stop))
     sides = [side for side in (slice(0, start), slice(stop, plan.width)) if side.start < side.stop]
     centres = np.array([strip.centre for strip in run]) if any(strip.centre for strip in run) else None
 
-    def write(block: Block, scale: Floats | None) -> Floats:
-        stack = block.stack() if block.stack else None
-        if stack is None or stack.shape[1] < first + len(run):
-            return dense_block(plan, block, scale)
+    def write(block: Block, stack: Floats, scale: Floats | None) -> Floats:
         numbers = stack[:, first : first + len(run)]
         if not others.strips and centres is None and scale is None:
             return numbers
@@ -85,9 +93,10 @@ def dense_writer(plan: Plan) -> Callable[[Block, Floats | None], Floats]:
     return write
 
 
-def _shift(strip: Strip) -> int | None:
-    """How far a strip that is just one number lies from that number's own position."""
-    return strip.columns[0] - strip.product[0] if len(strip.product) == 1 and not strip.factors else None
+def _shift(stacked: int, strip: Strip) -> int | None:
+    """How far a strip that is just one of the stacked numbers lies from that number's own position."""
+    is_plain = len(strip.product) == 1 and strip.product[0] < stacked and not strip.factors
+    return strip.columns[0] - strip.product[0] if is_plain else None
 
 
 def dense_rows(width: int) -> int:

@@ -6,7 +6,7 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,6 +47,20 @@ class Plan:
             Strip(range(*ends), *strip[1:]) for strip, ends in zip(strips, itertools.pairwise(bounds), strict=True)
         )
         return Plan(tuple(moved), bounds[-1], self.level_counts)
+
+    def of_columns(self, columns: Sequence[int]) -> Plan:
+        """A plan of these columns alone. They must be in order."""
+        places, strips = {column: at for at, column in enumerate(columns)}, []
+        codings: dict[tuple[Coding, tuple[int, ...]], Coding] = {}  # Strips that shared one still do.
+        for strip in self.strips:
+            if own := tuple(at for at, column in enumerate(strip.columns) if column in places):
+                coding = strip.coding and codings.setdefault((strip.coding, own), strip.coding.of_columns(own))
+                moved = [places[strip.columns[at]] for at in own]
+                is_run = moved[-1] - moved[0] == len(moved) - 1
+                strips.append(
+                    strip._replace(columns=range(moved[0], moved[-1] + 1) if is_run else moved, coding=coding)
+                )
+        return replace(self, strips=tuple(strips), width=len(places))
 
 
 def as_index(columns: Sequence[int]) -> slice | Sequence[int]:

@@ -36,6 +36,8 @@ def auto(problem: Problem) -> Floats | Triangle:
     # Nothing is left to correct if all is very well conditioned, responses too, and BLAS took the sums.
     if not problem._sums_by_cell and (whole := gram.factor(np.arange(problem.width), _FAULTLESS)):
         return whole.small
+    if problem._source.is_step and (whole := gram.factor(np.arange(problem.width), limit)):
+        return whole.small
     return gram.completed(*gram.strong_columns(limit))
 
 

@@ -1,0 +1,147 @@
+"""The linear half of a GLM: products with X, and weighted regressions on it, over all chunks. X is never built."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from ....modelframe.matrix.arrays import Arrays, Block
+from ....modelframe.matrix.plan import Plan
+from ....modelframe.matrix.product import multiplier
+from ....numerics.arrays import Floats, Integers
+from ....numerics.threads import join_blocks
+from ...fitted import ByRows
+from ...leastsquares.centring import Centring
+from ...leastsquares.problem import Solver
+from ...leastsquares.reduction import Reduction
+from ...leastsquares.solution import Solution
+from ...leastsquares.source import Source, with_responses
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """The kept rows of one chunk."""
+
+    plan: Plan
+    has_intercept: bool
+    arrays: Arrays
+    """For X alone."""
+    y: Floats
+    weights: Floats | None
+    offset: Floats | None
+
+    @classmethod
+    def of(cls, plan: Plan, has_intercept: bool, arrays: Arrays) -> Self:
+        y = arrays.kept_rows(arrays.responses[0]).astype(np.float64, copy=False)
+        weights, offset = (None if one is None else arrays.kept_rows(one) for one in (arrays.weights, arrays.offset))
+        return cls(plan, has_intercept, replace(arrays, responses=[], offset=None), y, weights, offset)
+
+    @cached_property
+    def centring(self) -> Centring:
+        """Found once for all iterations. The working residuals need none."""
+        found = Centring.of(Source(self.plan, self.arrays, has_intercept=True))
+        whole = with_responses(found.plan, self.arrays, 1, ones=not self.has_intercept)
+        centres, bases = np.zeros(whole.width), np.zeros(whole.width, np.intp)
+        centres[: self.plan.width], bases[: self.plan.width] = found.centres, found.bases
+        return replace(found, plan=whole, centres=centres, bases=bases)
+
+    @cached_property
+    def _moved(self) -> Plan:
+        return Plan(self.centring.plan.strips[: len(self.plan.strips)], self.plan.width, self.plan.level_counts)
+
+    def multiplier(self, coefficients: Floats) -> tuple[ByRows, int]:
+        """A function from rows to X @ coefficients, and the rows that suit it.
+
+        The columns are the centred ones, so that one far from zero leaves no rounding in the slopes.
+        """
+        centres, bases, width = self.centring.centres, self.centring.bases, self.plan.width
+        moved = coefficients[:width] + np.bincount(bases[:width], centres[:width] * coefficients[:width], width)
+        multiply, step = multiplier(self._moved, moved[:, None], self.arrays.size)
+        return (lambda rows: multiply(self.arrays.block(rows))[:, 0]), step
+
+    def product(self, coefficients: Floats) -> Floats:
+        multiply, step = self.multiplier(coefficients)
+        return join_blocks(multiply, self.y.shape, self.plan.width, step)
+
+    def on_columns(self, plan: Plan, fixed: Floats | None) -> Cases:
+        """For a plan of some of the columns. What the `fixed` coefficients of the others give joins the offset."""
+        offset = self.offset
+        if fixed is not None:
+            offset = self.product(fixed) if offset is None else self.product(fixed) + offset
+        has_intercept = bool(plan.strips) and not (plan.strips[0].product or plan.strips[0].factors)
+        return replace(self, plan=plan, has_intercept=has_intercept, offset=offset)
+
+
+class Target(NamedTuple):
+    """What to regress, for the rows of one chunk."""
+
+    scales: Floats
+    response: Floats
+    tally: Floats
+    """Sums that come back with the regression. If one is not finite, the regression is not made."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scored(Source):
+    target: Target
+    is_step = True
+
+    @property
+    def responses(self) -> int:
+        return 1
+
+    def read(self, rows: slice | Integers) -> tuple[Block, Floats | None]:
+        block = self.arrays.block(rows)
+        block.numbers.append(self.target.response[rows])
+        return block, self.target.scales[rows]
+
+
+class Step(NamedTuple):
+    solution: Solution
+    coefficients: Floats
+    size: float
+    """The norm of the weighted fitted values."""
+
+
+Passes = Callable[[Callable[[Cases], Any], Callable[[Any, Any], Any]], Any]
+"""Does some work on each chunk, and merges the results."""
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    plan: Plan
+    passes: Passes
+    backend: Solver
+    tol: float
+
+    @property
+    def width(self) -> int:
+        """How many coefficients there are."""
+        return self.plan.width
+
+    def solve(self, target: Callable[[Cases], Target]) -> tuple[Step | None, Floats]:
+        """The regression, if it could be made, and the tally."""
+        reduction, tally = self.passes(partial(_reduced, target, self.backend), merge_tallied)
+        if reduction is None or not np.isfinite(reduction.sizes).all():
+            return None, tally
+        solution = Solution.of(reduction, self.tol, self.plan)
+        return Step(solution, solution.coefficients[:, 0], float(np.linalg.norm(solution.effects))), tally
+
+
+def _reduced(target: Callable[[Cases], Target], backend: Solver, cases: Cases) -> tuple[Reduction | None, Floats]:
+    found = target(cases)
+    if not np.isfinite(found.tally).all():
+        return None, found.tally
+    reduction = Reduction.of(Scored(cases.plan, cases.arrays, cases.has_intercept, found), backend, cases.centring)
+    ones = reduction.lengths[0 if cases.has_intercept else -1]
+    return replace(reduction, weight=float(ones * ones) or 1e-300), found.tally
+
+
+def merge_tallied(first: tuple[Any, Floats], second: tuple[Any, Floats]) -> tuple[Any, Floats]:
+    return first[0] and second[0] and first[0].merge(second[0]), first[1] + second[1]
