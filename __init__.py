@@ -29,12 +29,14 @@ from .fit.plots.diagnostics import Which, plot
 from .fit.report.estimates import EstimateTable
 from .fit.report.table import Table
 from .fit.result import Fit
-from .formula.formula import Formula
+from .formula.formula import Formula, quote
 from .modelframe.data.contrasts import ContrastSpec
-from .modelframe.design.build import model_frame, model_matrix
+from .modelframe.design.build import model_frame, model_matrices, model_matrix
 from .modelframe.design.design import Design, ModelMatrix
+from .modelframe.design.random import RandomTerm
+from .modelframe.design.specials import Special
 from .modelframe.expressions.functions.custom import Transform
-from .modelframe.frame.options import Contrasts, NaAction, RowOption
+from .modelframe.frame.options import Contrasts, NaAction, RowOption, Unseen
 
 __all__ = [
     "Backend",
@@ -64,13 +66,16 @@ __all__ = [
     "ModelMatrix",
     "NaAction",
     "Problem",
+    "RandomTerm",
     "RowOption",
     "Scale",
+    "Special",
     "Summaries",
     "Summary",
     "Table",
     "TermScope",
     "Transform",
+    "Unseen",
     "Which",
     "WilkinsonError",
     "WilkinsonWarning",
@@ -92,10 +97,12 @@ __all__ = [
     "lm",
     "log_lik",
     "model_frame",
+    "model_matrices",
     "model_matrix",
     "plot",
     "plot_fit",
     "predict",
+    "quote",
     "residuals",
     "rstandard",
     "rstudent",

@@ -7,9 +7,10 @@ import numbers
 import sys
 import traceback
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from itertools import islice, takewhile
 from types import NoneType
+from typing import Any, Self
 
 _CONTEXT = 60  # Characters of a long formula shown on each side of a fault.
 
@@ -24,7 +25,31 @@ class WilkinsonError(ValueError):
     an operator is missing before 'z'; write + between terms, or `backticks` round a name with spaces
       y ~ x z
             ^
+
+    Where it can, it also holds what it names: the `span` of the formula's text, as a start and a stop; the `column`;
+    the label of the `row`; and the `levels`. Each is otherwise None.
     """
+
+    def __init__(
+        self, message: str, *, column: str | None = None, row: Hashable = None, levels: tuple[str, ...] | None = None
+    ) -> None:
+        super().__init__(str.__str__(message))
+        self.span = message.span if isinstance(message, _Pointed) else None
+        self.column, self.row, self.levels = column, row, levels
+
+    def reworded(self, message: str, **details: Any) -> Self:
+        """The same error, as an outer layer tells it. What is already known of the cause stays."""
+        error = type(self)(message)
+        for name in ("span", "column", "row", "levels"):
+            known = getattr(self, name)
+            setattr(error, name, details.get(name, getattr(error, name)) if known is None else known)
+        return error
+
+
+class _Pointed(str):
+    """A message with carets, which remembers where they point."""
+
+    span: tuple[int, int]
 
 
 class FormulaError(WilkinsonError):
@@ -100,7 +125,9 @@ def point_at(source: str, start: int, stop: int, message: str) -> str:
     before = "..." * (first > line_start) + source[first:start]
     shown = before + source[start:last] + "..." * (last < line_stop)
     shown = "".join(char if char.isprintable() else " " for char in shown)
-    return f"{message}\n  {shown}\n  {' ' * len(before)}{'^' * max(1, min(stop, last) - start)}"
+    pointed = _Pointed(f"{message}\n  {shown}\n  {' ' * len(before)}{'^' * max(1, min(stop, last) - start)}")
+    pointed.span = start, stop
+    return pointed
 
 
 def listing(names: Collection[object], most: int = 12) -> str:
@@ -113,7 +140,9 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     spellings: dict[str, list[str]] = {}
     for candidate in known:
         spellings.setdefault(candidate.strip().casefold(), []).append(candidate)
-    near = difflib.get_close_matches(name.strip().casefold()[:100], spellings, n=3)
+    near = difflib.get_close_matches(
+        name.strip().casefold()[:100], spellings, n=3, cutoff=0.6 if len(name) > 3 else 0.7
+    )
     offers = [repr(spelling) for key in near for spelling in spellings[key]]
     return f"; did you mean {' or '.join(offers)}?" if offers else ""
 

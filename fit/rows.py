@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import FrameType
 from typing import Any, Protocol, TypeAlias, TypeVar
 
@@ -77,6 +77,13 @@ class Chunk:
         if not isinstance(value, Value):
             raise DataError(f"with Dask data, {name} cannot use a function that learns from the data")
         return value
+
+    def with_known_levels(self) -> Chunk:
+        """Rows that have any other count as missing."""
+        unknown = np.logical_or.reduce([np.zeros(self.frame.size, bool), *(codes < 0 for codes in self.arrays.codes)])
+        kept = self.frame.positions[~self.arrays.kept_rows(unknown)]
+        frame = replace(self.frame, kept=kept, gaps={**self.frame.gaps, "a level": unknown})
+        return replace(self, frame=frame, arrays=replace(self.arrays, size=len(kept), kept=kept))
 
     def reweighted(self, option: Variable | Any) -> Floats:
         weights = self.arrays.kept_rows(as_vector(self.column(option, "weights")))

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Generator, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from ..errors import FormulaError, LimitError
 from ..grammar.tree import (
+    Argument,
     Call,
     Chain,
     Group,
@@ -22,7 +23,7 @@ from ..grammar.tree import (
     quoted_name,
     walk,
 )
-from .terms import Terms, Variable
+from .terms import Terms, Variable, is_bar, is_call_of, is_dot
 
 MAX_TERMS = 20_000
 # Products of term lists can be long to compute and still short, as in (a*b*c*...):(a*b*c*...).
@@ -45,48 +46,51 @@ class _Sum:
         return not self.terms and self.intercept is not None
 
 
-def expand(sides: Sides, columns: Sequence[str] | None = None) -> tuple[Terms, list[str]]:
-    """The terms, and warnings about them. `.` stands for `columns`, or for itself where there are none."""
-    expansion = _Expansion(sides, columns)
+def expand(
+    sides: Sides,
+    columns: Sequence[str] | None = None,
+    specials: Collection[str] = (),
+    *,
+    spares_specials: bool = False,
+    is_later_part: bool = False,
+) -> tuple[Terms, list[str]]:
+    """The terms, and warnings about them. `.` stands for `columns`, or for itself where there are none.
+
+    `specials` are functions to be treated as offset is. In a formula whose dot was filled in, those that came with
+    the dot are spared: they stay, and are crossed with nothing. In a later part, a^b is fixest's spelling of a:b.
+    """
+    expansion = _Expansion(sides, columns, {"offset", *specials}, spares_specials, is_later_part)
     return expansion.result(descend(expansion.visit, sides.right)), expansion.warnings
 
 
-def expand_updated(sides: Sides) -> Terms:
-    """For a formula whose dot was filled in. An offset that came with the dot stays, and is crossed with nothing."""
-    expansion = _Expansion(sides, None, spares_offsets=True)
-    return expansion.result(descend(expansion.visit, sides.right))
-
-
-def is_dot(node: Node) -> bool:
-    return isinstance(node, Name) and node.text == "."
-
-
-def _is_offset(node: Node) -> bool:
-    return isinstance(node, Call) and node.function == "offset"
-
-
+@dataclass
 class _Expansion:
-    def __init__(self, sides: Sides, columns: Sequence[str] | None, spares_offsets: bool = False) -> None:
-        self.sides, self.columns, self.spares_offsets = sides, columns, spares_offsets
+    sides: Sides
+    columns: Sequence[str] | None
+    functions: Collection[str]
+    spares_specials: bool
+    is_later_part: bool
+
+    def __post_init__(self) -> None:
         # Numbered by first mention, which is also their order within a term.
         self.numbers: dict[Variable, int] = {}
-        self.offsets: set[int] = set()
+        self.specials: set[int] = set()
         self.spared: set[int] = set()
         self.products = 0
         self.warnings: list[str] = []
-        self.response = None if sides.left is None else Variable.of(sides.left)
+        self.response = None if self.sides.left is None else Variable.of(self.sides.left)
         if self.response:
             self.numbers[self.response] = 0
 
-    def result(self, part: _Sum) -> Terms:
+    def result(self, found: _Sum) -> Terms:
         variables = list(self.numbers)
-        if self.response and frozenset({0}) in part.terms and not is_dot(self.response.node):
+        if self.response and frozenset({0}) in found.terms and not is_dot(self.response.node):
             message = f"the response {self.response.label} is also a term; remove it from the right side"
             raise FormulaError(self.response.node.span.point(message))
-        added = {number for number in self.offsets if frozenset({number}) in part.terms}
-        offsets = tuple(variables[number] for number in sorted(added | self.spared))
-        model = Terms(self.response, (), part.intercept is not False, offsets, tuple(variables))
-        terms = (term for term in part.terms if self.offsets.isdisjoint(term))
+        added = {number for number in self.specials if frozenset({number}) in found.terms}
+        specials = tuple(variables[number] for number in sorted(added | self.spared))
+        model = Terms(self.response, (), found.intercept is not False, specials, tuple(variables))
+        terms = (term for term in found.terms if self.specials.isdisjoint(term))
         return model.with_terms(tuple(variables[number] for number in sorted(term)) for term in terms)
 
     def visit(self, node: Node) -> Generator[Node, _Sum, _Sum]:
@@ -97,13 +101,15 @@ class _Expansion:
                 return (yield node.operand)
             case Unary(operator="-"):
                 return self.combine(_Sum({}), "-", (yield node.operand), node.operand)
+            case Chain(operators=("^",)) if self.is_later_part and not isinstance(node.operands[1], Number):
+                return (yield replace(node, operators=(":",)))
             case Chain(operators=("^",)):
                 return self.power((yield node.operands[0]), node)
             case Chain() if _OPERATORS.issuperset(node.operators):
-                part = yield node.operands[0]
+                found = yield node.operands[0]
                 for operator, operand in zip(node.operators, node.operands[1:], strict=True):
-                    part = self.combine(part, operator, (yield operand), operand)
-                return part
+                    found = self.combine(found, operator, (yield operand), operand)
+                return found
             case Number(value=0 | 1):
                 return _Sum({}, node.value == 1)
             case Keyword(word="TRUE" | "FALSE"):
@@ -118,14 +124,19 @@ class _Expansion:
 
     def term(self, node: Node) -> frozenset[int]:
         number = self.numbers.setdefault(Variable.of(node), len(self.numbers))
-        if _is_offset(node):
-            self.offsets.add(number)
+        if is_bar(node) or is_call_of(node, self.functions):
+            self.specials.add(number)
         return frozenset({number})
 
     def dot(self, node: Name, columns: Sequence[str]) -> _Sum:
         left = () if self.sides.left is None else walk(self.sides.left)
         taken = {name.text for used in left if isinstance(name := quoted_name(used) or used, Name)}
-        return _Sum(_limited({self.term(Name(node.span, name)): None for name in columns if name not in taken}))
+        nodes = (
+            Name(node.span, name) if name not in ("", ".") else _quoted(node, name)
+            for name in columns
+            if name not in taken
+        )
+        return _Sum(_limited(dict.fromkeys(map(self.term, nodes))))
 
     def combine(self, left: _Sum, operator: str, right: _Sum, where: Node) -> _Sum:
         if operator == "+":
@@ -142,17 +153,18 @@ class _Expansion:
     def subtract(self, left: _Sum, right: _Sum, where: Node) -> None:
         for term in right.terms:
             # A dot that is still a dot, as in update's ". - offset(z)", may hold the offset.
-            if term & self.offsets and term not in left.terms and not any(map(is_dot, self.nodes())):
-                raise FormulaError(where.span.point("an offset cannot be subtracted; write + offset(-z)"))
+            if term & self.specials and term not in left.terms and not any(map(is_dot, self.nodes())):
+                advice = "; write + offset(-z)" * (self.kind(term) == "an offset")
+                raise FormulaError(where.span.point(f"{self.kind(term)} cannot be subtracted{advice}"))
             left.terms.pop(term, None)
 
-    def multiply(self, part: _Sum, operator: str, other: _Sum, where: Node) -> _TermSet:
-        left, right = part.terms, other.terms
-        if operator == ":" and (part.is_constant or other.is_constant) and (left or right):
+    def multiply(self, found: _Sum, operator: str, other: _Sum, where: Node) -> _TermSet:
+        left, right = found.terms, other.terms
+        if operator == ":" and (found.is_constant or other.is_constant) and (left or right):
             self.warnings.append("as in R, an interaction with 0 or 1 has no terms; leave the number out")
-        self.cross_offsets([*left, *right], where)
+        self.cross_specials([*left, *right], where)
         if not left:
-            if right and operator in "*/" and part.is_constant:
+            if right and operator in "*/" and found.is_constant:
                 message = f"there is no term to the left of {operator}; for arithmetic write I(1{operator}x)"
                 raise FormulaError(where.span.point(message))
             return {}
@@ -183,7 +195,7 @@ class _Expansion:
         if not (isinstance(exponent, Number) and exponent.value >= 2):
             message = "a power of terms must be a plain number, 2 or more; for arithmetic write I(x^p)"
             raise FormulaError(exponent.span.point(message))
-        self.cross_offsets(base.terms, node)
+        self.cross_specials(base.terms, node)
         if len(base.terms) == 1 and not any(map(is_dot, walk(node))):
             text = Variable.of(node).label
             self.warnings.append(f"in a formula {text} crosses terms and changes nothing; for a power write I({text})")
@@ -194,10 +206,25 @@ class _Expansion:
                 break
         return _Sum(terms, base.intercept)
 
-    def cross_offsets(self, terms: Iterable[frozenset[int]], where: Node) -> None:
-        self.spared.update(*(term & self.offsets for term in terms) if self.offsets else ())
-        if self.spared and not self.spares_offsets:
-            raise FormulaError(where.span.point("an offset cannot be part of an interaction; add it with +"))
+    def cross_specials(self, terms: Iterable[frozenset[int]], where: Node) -> None:
+        self.spared.update(*(term & self.specials for term in terms) if self.specials else ())
+        if self.spared and not self.spares_specials:
+            kind = self.kind(self.spared)
+            advice = 'add it with +, or for a logical "or" write I(a | b)' if "random" in kind else "add it with +"
+            raise FormulaError(where.span.point(f"{kind} cannot be part of an interaction; {advice}"))
+
+    def kind(self, numbers: Collection[int]) -> str:
+        """What to call the first special among these variables, in a message."""
+        node = list(self.nodes())[min(self.specials.intersection(numbers))]
+        if is_bar(node):
+            return "a random-effect term"
+        name = next(name for name in self.functions if is_call_of(node, {name}))
+        return "an offset" if name == "offset" else f"{name}()"
+
+
+def _quoted(dot: Name, name: str) -> Call:
+    """A column whose name no backticks can spell."""
+    return Call(dot.span, "Q", (Argument(None, String(dot.span, name)),))
 
 
 def _fused(terms: _TermSet) -> _TermSet:
@@ -216,17 +243,6 @@ def _require_variable(node: Node) -> None:
             message = "the only constants among terms are 0 and 1; write arithmetic inside I()"
         case String():
             message = "a string is not a term; put a column's name in `backticks`"
-        case Chain(operators=("|", *_)) if not all(map(_may_be_logical, node.operands)):
-            message = (
-                "random effects such as (1 | g) are not supported; "
-                "write + g for a fixed effect, or I(a | b) for 'a or b'"
-            )
         case _:
             return
     raise FormulaError(node.span.point(message))
-
-
-def _may_be_logical(node: Node) -> bool:
-    """A plain name may be: (x | g) is refused later, when g turns out to be a factor."""
-    is_arithmetic = isinstance(node, Chain) and node.operators[0] in _OPERATORS - {"%in%"}
-    return not (is_arithmetic or isinstance(node, Number))

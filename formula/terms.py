@@ -2,30 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import TypeAlias
 
 from ..grammar.deparse import deparse
-from ..grammar.tree import Chain, Name, Node, Unary
+from ..grammar.tree import Call, Chain, Name, Node, Unary, quoted_name
 
 
 @dataclass(frozen=True, slots=True)
 class Variable:
     """An expression that is evaluated as a whole: `x`, `log(x)`, `x > 0`."""
 
-    text: str
-    """Exact, where the label is rounded. Variables with one text are one variable."""
+    key: str
+    """Variables with one key are one variable. It is the text, with every name spelled in one way."""
+    text: str = field(compare=False)
+    """Exact, where the label is rounded."""
     label: str = field(compare=False)
     node: Node = field(compare=False, repr=False)
 
     def __hash__(self) -> int:
-        return hash(self.text)
+        return hash(self.key)
 
     @classmethod
     def of(cls, node: Node) -> Variable:
-        return cls(deparse(node, exact=True), deparse(node), node)
+        text = deparse(node, exact=True)
+        return cls(deparse(node, exact=True, unquoted=True) if "Q(" in text else text, text, deparse(node), node)
 
     @property
     def name(self) -> str:
@@ -38,6 +42,18 @@ class Variable:
         return f"({self.text})" if isinstance(self.node, Chain | Unary) else self.text
 
 
+def is_dot(node: Node) -> bool:
+    return isinstance(node, Name) and node.text == "."
+
+
+def is_bar(node: Node) -> bool:
+    return isinstance(node, Chain) and node.operators[0] in ("|", "||")
+
+
+def is_call_of(node: Node, functions: Collection[str]) -> bool:
+    return isinstance(node, Call) and node.function in functions
+
+
 Term: TypeAlias = tuple[Variable, ...]
 
 
@@ -46,7 +62,7 @@ def term_label(term: Term) -> str:
 
 
 def term_text(term: Term) -> str:
-    return ":".join(variable.operand for variable in term)
+    return ":".join("I" * is_bar(variable.node) + variable.operand for variable in term)  # Version 1 saved a bare 'or'.
 
 
 def contains(outer: Term, inner: Term) -> bool:
@@ -61,9 +77,16 @@ class Terms:
     response: Variable | None
     terms: tuple[Term, ...]
     intercept: bool
-    offsets: tuple[Variable, ...]
+    specials: tuple[Variable, ...]
+    """What is added to the terms but has no column: offsets, random-effect terms, and calls that a caller named."""
     mentioned: tuple[Variable, ...]
     """Every variable in order of first mention, even if its terms were removed."""
+    absorbed: tuple[Term, ...] = ()
+    """For a fit, the terms of the formula's second part."""
+
+    @cached_property
+    def offsets(self) -> tuple[Variable, ...]:
+        return tuple(variable for variable in self.specials if is_call_of(variable.node, ("offset",)))
 
     @cached_property
     def predictors(self) -> tuple[Variable, ...]:
@@ -72,14 +95,19 @@ class Terms:
         return tuple(variable for variable in self.mentioned if variable in used)
 
     @cached_property
+    def coded(self) -> tuple[Variable, ...]:
+        """The variables that become columns."""
+        return self.predictors if self.response is None else (self.response, *self.predictors)
+
+    @cached_property
     def variables(self) -> tuple[Variable, ...]:
-        response = () if self.response is None else (self.response,)
-        return tuple(dict.fromkeys((*response, *self.predictors, *self.offsets)))
+        return tuple(dict.fromkeys((*self.coded, *self.offsets, *chain.from_iterable(self.absorbed))))
 
     @cached_property
     def removed_names(self) -> tuple[Name, ...]:
         used = set(self.variables)
-        return tuple(one.node for one in self.mentioned if one not in used and isinstance(one.node, Name))
+        nodes = (quoted_name(one.node) or one.node for one in self.mentioned if one not in used)
+        return tuple(node for node in nodes if isinstance(node, Name))
 
     @cached_property
     def labels(self) -> tuple[str, ...]:
@@ -89,7 +117,11 @@ class Terms:
         # Stable, so that terms of one degree keep their written order: sequential ANOVA depends on it.
         return replace(self, terms=tuple(sorted(terms, key=len)))
 
+    @property
+    def right_side(self) -> str:
+        addends = [*map(term_text, self.terms), *(special.operand for special in self.specials)]
+        absorbed = f" | {' + '.join(map(term_text, self.absorbed))}" if self.absorbed else ""
+        return " + ".join(addends or ["1"]) + ("" if self.intercept else " - 1") + absorbed
+
     def __str__(self) -> str:
-        parts = [*map(term_text, self.terms), *(offset.text for offset in self.offsets)]
-        right = " + ".join(parts or ["1"]) + ("" if self.intercept else " - 1")
-        return f"~{right}" if self.response is None else f"{self.response.text} ~ {right}"
+        return f"~{self.right_side}" if self.response is None else f"{self.response.text} ~ {self.right_side}"

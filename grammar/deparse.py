@@ -5,19 +5,39 @@ from __future__ import annotations
 from collections.abc import Generator
 from functools import partial
 
-from .spelling import quote, spell_name, spell_number
-from .tree import Call, Chain, Group, Keyword, Member, Name, Node, Number, String, Unary, descend
+from .spelling import quote, quote_name, spell_name, spell_number
+from .tree import (
+    INDEX,
+    LIST,
+    Call,
+    Chain,
+    Group,
+    Keyword,
+    Member,
+    Name,
+    Node,
+    Number,
+    String,
+    Unary,
+    descend,
+    quoted_name,
+)
 
 _UNSPACED = frozenset({"/", "^", ":", "%%", "%/%"})
 
 
-def deparse(node: Node, exact: bool = False) -> str:
-    """R rounds numbers to 15 digits. With `exact` they keep all, so that the text parses back to `node`."""
-    return descend(partial(_spell, exact=exact), node)
+def deparse(node: Node, exact: bool = False, unquoted: bool = False) -> str:
+    """R rounds numbers to 15 digits. With `exact` they keep all, so that the text parses back to `node`.
+
+    With `unquoted`, Q("a b") is spelled as the name that it is.
+    """
+    return descend(partial(_spell, exact=exact, unquoted=unquoted), node)
 
 
-def _spell(node: Node, exact: bool) -> Generator[Node, str, str]:
+def _spell(node: Node, exact: bool, unquoted: bool) -> Generator[Node, str, str]:
     match node:
+        case Call() if unquoted and (bare := quoted_name(node)):
+            return quote_name(bare.text)
         case Number():
             return spell_number(node.value, exact)
         case String():
@@ -42,5 +62,9 @@ def _spell(node: Node, exact: bool) -> Generator[Node, str, str]:
             for argument in node.arguments:
                 name = "" if argument.name is None else f"{spell_name(argument.name)} = "
                 arguments.append(name + (yield argument.value))
+            if node.function == INDEX and len(arguments) == 2:
+                return f"{arguments[0]}[, {arguments[1]}]"
+            if node.function == LIST and arguments:
+                return f"[{', '.join(arguments)}]"
             package = f"{spell_name(node.package)}::" if node.package else ""
             return f"{package}{spell_name(node.function)}({', '.join(arguments)})"

@@ -13,7 +13,23 @@ from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 from ..errors import FormulaError, LimitError
 from .diagnose import unexpected
 from .spelling import KEYWORDS, unquote
-from .tree import Argument, Call, Chain, Group, Keyword, Member, Name, Node, Number, Sides, Span, String, Unary
+from .tree import (
+    INDEX,
+    LIST,
+    Argument,
+    Call,
+    Chain,
+    Group,
+    Keyword,
+    Member,
+    Name,
+    Node,
+    Number,
+    Sides,
+    Span,
+    String,
+    Unary,
+)
 
 MAX_CHARACTERS = 1_000_000
 MAX_TOKENS = 200_000
@@ -54,6 +70,8 @@ def _parse(source: str, start: str) -> Any:
         at, expected = error.pos_in_stream, error.allowed
     except UnexpectedToken as error:
         at, expected = None if error.token.type == "$END" else error.token.start_pos, error.expected
+    if stack and getattr(stack[-1], "type", None) == "OPEN_SQUARE" and "COMMA" in expected:
+        at = stack[-1].start_pos
     unclosed = [_span(item).start for item in stack if isinstance(item, Token) and item.type == "OPEN"]
     raise unexpected(source, len(source) if at is None else at, expected, unclosed)
 
@@ -73,7 +91,7 @@ def _nesting(stack: Sequence[object]) -> int:
     depth, previous = 0, None
     for item in stack:
         kind = item.type if isinstance(item, Token) else None
-        depth += kind in ("OPEN", "POWER", "NOT") or (kind == "SIGN" and previous is not None)
+        depth += kind in ("OPEN", "OPEN_SQUARE", "POWER", "NOT") or (kind == "SIGN" and previous is not None)
         previous = kind
     return depth
 
@@ -126,6 +144,13 @@ class _Builder(Transformer[Token, Any]):
         package, function, _, *arguments, close = parts
         span = _span(package or function).to(_span(close))
         return Call(span, _name(function), tuple(arguments), package and _name(package))
+
+    def index(self, parts: list[Any]) -> Call:
+        matrix, _, columns, close = parts
+        return Call(matrix.span.to(_span(close)), INDEX, (Argument(None, matrix), Argument(None, columns)))
+
+    def listed(self, parts: list[Any]) -> Call:
+        return Call(_span(parts[0]).to(_span(parts[-1])), LIST, tuple(Argument(None, one) for one in parts[1:-1]))
 
     def argument(self, parts: list[Any]) -> Argument:
         name, value = parts

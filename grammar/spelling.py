@@ -76,3 +76,8 @@ def _unescape(match: re.Match[str]) -> str:
 @lru_cache(maxsize=4096)
 def spell_name(text: str) -> str:
     return text if _PLAIN_NAME.fullmatch(text) and text not in _RESERVED else quote(text, "`")
+
+
+def quote_name(name: str) -> str:
+    """As a formula must spell it. Backticks cannot hold nothing, and round a dot they leave it the dot."""
+    return f"Q({quote(name)})" if name in ("", ".") else spell_name(name)

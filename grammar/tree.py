@@ -90,6 +90,9 @@ class Call(_Located):
     package: str | None = None
 
 
+INDEX, LIST = "[,]", "[]"
+"""M[, j] and [a, b] are calls of these functions."""
+
 Node: TypeAlias = Number | String | Keyword | Name | Member | Group | Unary | Chain | Call
 
 
@@ -102,7 +105,7 @@ class Sides:
 def quoted_name(node: Node) -> Name | None:
     """Q("a b") is how Python users write `a b`."""
     match node:
-        case Call(function="Q", arguments=(Argument(value=String(value=text)),)) if text:
+        case Call(function="Q", arguments=(Argument(value=String(value=text)),)):
             return Name(node.span, text)
     return None
 

@@ -23,8 +23,7 @@ from ..formula.formula import Formula, terms_of
 from ..grammar.tree import Name
 from ..modelframe.data.tables import DataTable, as_table, is_dask, is_table
 from ..modelframe.data.values import as_numeric
-from ..modelframe.design.build import compile_design
-from ..modelframe.design.design import Design
+from ..modelframe.design.compiling import compile_design
 from ..modelframe.expressions.scope import Scope
 from ..modelframe.frame.frame import new_frame
 from ..modelframe.frame.options import Contrasts, Options, terms_in
@@ -146,8 +145,7 @@ class FormulaTransformer(TransformerMixin, _FormulaEstimator):  # type: ignore[m
         if offsets := [offset.label for offset in terms.offsets]:
             raise FormulaError(f"a transformer has nowhere to put {listing(offsets)}; use FormulaRegressor")
         options = Options.given(None, None, None, self.contrasts, "pass")
-        layout, learned, _ = compile_design(replace(terms, response=None), options, scope)
-        self.design_ = Design(layout, learned)
+        self.design_, _ = compile_design(replace(terms, response=None), options, scope)
         return self
 
     def transform(self, X: Any) -> Any:

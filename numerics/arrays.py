@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -12,10 +12,14 @@ from numpy.typing import NDArray
 
 from ..errors import DataError, LimitError
 
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array
+
 Floats: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.signedinteger[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
 AnyArray: TypeAlias = NDArray[Any]
+Sparse: TypeAlias = "csc_array[np.float64]"
 
 SHORT_SUM = 64
 """So many numbers can be added one after another without losing a digit."""

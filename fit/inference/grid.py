@@ -73,7 +73,7 @@ class ReferenceGrid:
         for names, spans in sharing.items():
             frame, weights = self._frame([*targets, *sorted(names)], layout.expanded.predictors, ())
             columns = [column for span in spans for column in span]
-            matrix = dense_matrix(layout.plan, arrays_of(layout, frame, is_new=True))[:, columns]
+            matrix = dense_matrix(layout.plan, arrays_of(layout, frame, "error"))[:, columns]
             rows[:, columns] = _means(frame, matrix, weights, count)
         for offset in layout.expanded.offsets:
             frame, weights = self._frame([*targets, *self.model.learned.required_columns([offset])], (), (offset,))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias, overload
 
 import numpy as np
@@ -14,7 +14,7 @@ from ...formula.terms import Variable
 from ...modelframe.data.tables import is_dask
 from ...modelframe.design.reading import arrays_of
 from ...modelframe.frame.frame import new_frame
-from ...modelframe.frame.options import Options, RowOption, as_option
+from ...modelframe.frame.options import Options, RowOption, Unseen, as_option
 from ...numerics.arrays import Floats, refusing_overflow
 from ...numerics.threads import Crew
 from ..families import GAUSSIAN
@@ -30,7 +30,9 @@ Scale: TypeAlias = Literal["link", "response"] | None
 
 
 @overload
-def predict(fit: Fit, newdata: Any = None, *, offset: RowOption = None, type: Scale = None) -> pd.Series[float]: ...
+def predict(
+    fit: Fit, newdata: Any = None, *, offset: RowOption = None, type: Scale = None, unseen: Unseen = "error"
+) -> pd.Series[float]: ...
 @overload
 def predict(
     fit: Fit,
@@ -42,6 +44,7 @@ def predict(
     offset: RowOption = None,
     *,
     type: Scale = None,
+    unseen: Unseen = "error",
 ) -> pd.DataFrame: ...
 def predict(
     fit: Fit,
@@ -53,12 +56,14 @@ def predict(
     offset: RowOption = None,
     *,
     type: Scale = None,
+    unseen: Unseen = "error",
 ) -> Any:
     """A Series on the index of `newdata`; with `interval` or `se_fit`, a DataFrame of fit, lwr, upr and se.fit.
 
     A row with a missing value, or one that the fit cannot estimate, is NaN. `offset` and `weights` (for a
     prediction interval) are needed only if `lm` was given them as arrays. Dask data give a lazy result.
     For `glm`, `type` must say "link" or "response". Intervals are made on the link's scale.
+    `unseen` is as in `Design.matrix`.
 
     >>> fit = wk.lm("weight ~ age + sex", wk.datasets.load("birthweight"))
     >>> wk.predict(fit, {"age": [38, None], "sex": ["F", "M"]}, interval="prediction").round(1)
@@ -72,6 +77,7 @@ def predict(
     if offset is not None and model.layout.offset is False:
         raise ModelError("the fit had no offset=, so predict takes none; one in the formula is read from newdata")
     require_choice("type", type, (None, "link", "response"))
+    require_choice("unseen", unseen, ("error", "nan", "zero"))
     if type is None and model.link is not IDENTITY:
         raise ModelError(
             f'predict needs a scale: type="response" for means, or type="link" for their {model.link.name}'
@@ -87,11 +93,11 @@ def predict(
     new_weights = _inherited("weights", weights, model.weighting) if interval == "prediction" else None
     options = Options(new_weights, offset=_inherited("offset", offset, model.layout.offset))
     if not is_dask(newdata):
-        return forecast.of_new(newdata, options)
+        return forecast.of_new(newdata, options, unseen)
     from ...modelframe.frame.partitions import Partitions
 
-    variables = [*model.layout.predictors, *model.layout.expanded.offsets, *options.for_dask()]
-    return Partitions.of(newdata, variables).map(lambda partition: forecast.of_new(partition, options))
+    variables = [*model.layout.inputs, *model.layout.expanded.offsets, *options.for_dask()]
+    return Partitions.of(newdata, variables).map(lambda partition: forecast.of_new(partition, options, unseen))
 
 
 def _inherited(name: str, given: RowOption, learned: Variable | bool) -> Variable | Any:
@@ -125,12 +131,13 @@ class _Forecast:
             return self.model.output
         return Output(("fit", *("lwr", "upr") * bool(self.interval), *("se.fit",) * bool(self.se_fit)))
 
-    def of_new(self, newdata: Any, options: Options) -> Any:
-        layout = self.model.layout
+    def of_new(self, newdata: Any, options: Options, unseen: Unseen) -> Any:
+        model = replace(self.model, layout=self.model.layout.with_spare_level()) if unseen == "zero" else self.model
         with Crew():
-            frame = new_frame(self.model.learned, newdata, layout.predictors, layout.expanded.offsets, options)
-            chunk = Chunk(frame, arrays_of(layout, frame, is_new=True), pads=True)
-            return chunk.table(self.of(self.model.on(chunk), chunk.weights), self.output)
+            frame = new_frame(model.learned, newdata, model.layout.inputs, model.layout.expanded.offsets, options)
+            chunk = Chunk(frame, arrays_of(model.layout, frame, unseen), pads=True)
+            chunk = chunk.with_known_levels() if unseen == "nan" else chunk
+            return chunk.table(self.of(model.on(chunk), chunk.weights), self.output)
 
     def of(self, fitted: Fitted, weights: Floats | None) -> Floats:
         with refusing_overflow():

@@ -72,7 +72,7 @@ def predictor_names(model: Model, given: str | Sequence[str]) -> list[str]:
     """Data columns. A variable such as factor(n) stands for the column that it reads."""
     layout = model.layout
     names: list[str] = []
-    known, variables = data_keys(model), {variable.name: variable for variable in layout.predictors}
+    known, variables = data_keys(model), layout.predictors
     for label in given if is_list_like(given) else [given]:
         variable = None if str(label) in known else find_variable(str(label), variables)
         found = model.learned.required_columns([variable]) if variable else (str(label),)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from types import FrameType
 from typing import Any
 
@@ -12,13 +12,13 @@ from ...errors import FormulaError, LimitError, ModelError, WilkinsonError, requ
 from ...formula.formula import Formula, terms_of
 from ...grammar.tree import Member, walk
 from ...modelframe.data.tables import is_dask
-from ...modelframe.design.build import compile_design
+from ...modelframe.design.compiling import compile_design
 from ...modelframe.design.layout import Layout
 from ...modelframe.design.predictors import find_variable
 from ...modelframe.design.reading import arrays_of
 from ...modelframe.expressions.learning import Learned
 from ...modelframe.expressions.scope import Scope, checked_env
-from ...modelframe.frame.options import Contrasts, Options, remembered, terms_in
+from ...modelframe.frame.options import Contrasts, Options, remembered, terms_to_fit
 from ..leastsquares.backends.table import find_backend
 from ..leastsquares.problem import Solver
 from ..model import Model, Origin
@@ -26,7 +26,7 @@ from ..rows import Chunk, DaskData, Data, Rows, RowsInMemory
 
 MAX_RANK = 20_000
 _WORKING_COPIES = 6  # Of the small matrix, at the worst moment.
-_OPTIONS = tuple(field.name for field in fields(Options))
+_OPTIONS = ("weights", "subset", "offset", "contrasts", "na_action")
 
 
 def data_of(data: Any, env: Mapping[str, Any] | None, caller: FrameType) -> Data:
@@ -55,8 +55,9 @@ class Call:
 
             layout, learned, rows = compile_partitions(self.formula, data, options)
             return layout, learned, Origin(options, backend, rows)
-        terms = terms_in(self.formula, data)
-        layout, learned, frame = compile_design(terms, options, data)
+        terms = terms_to_fit(self.formula, data)
+        design, frame = compile_design(terms, options, data)
+        layout, learned = design._layout, design._learned
         data.release_caller()
         pads, copied = options.na_action == "exclude", (*terms.variables, *options.expressions)
         chunk = Chunk(frame, arrays_of(layout, frame), pads, copied=copied)
@@ -86,7 +87,7 @@ class Call:
 def _still_wanted(contrasts: Contrasts, formula: Formula) -> Contrasts:
     if not isinstance(contrasts, Mapping):
         return contrasts
-    variables = {variable.name: variable for variable in terms_of(formula).predictors}
+    variables = terms_of(formula).predictors
     return {label: contrast for label, contrast in contrasts.items() if find_variable(label, variables)}
 
 

@@ -110,7 +110,7 @@ def _least_squares(layout: Layout, origin: Origin, tol: float) -> tuple[Solution
 
     def reduce(chunk: Chunk) -> tuple[Reduction, Survey]:
         reduction = Reduction.of(Source(plan, chunk.arrays, has_intercept), backend)
-        return reduction, Survey.of(chunk.frame, with_levels=False)
+        return reduction, Survey.of(chunk.frame)
 
     def misfit(coefficients: Pair) -> Misfit:
         return rows.reduce(lambda chunk: measure_misfit(plan, chunk.arrays, coefficients), merge_misfits)

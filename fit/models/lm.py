@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ...formula.formula import Formula
-from ...modelframe.design.saving import from_json, to_json
+from ...modelframe.design.documents import from_json, to_json
 from ...modelframe.frame.options import Contrasts, NaAction, Options, RowOption
 from ..inference.clusters import Cluster
 from ..inference.covariance import CovarianceSpec

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, overload
 import pandas as pd
 
 from ...modelframe.design.design import ModelMatrix, build_matrix
-from ...modelframe.frame.options import RowOption
+from ...modelframe.frame.options import RowOption, Unseen
 from ..inference.anova import anova
 from ..inference.prediction import Interval, Scale, predict
 from ..plots.diagnostics import Which, plot
@@ -24,7 +24,9 @@ class Methods(Fit):
         return anova(self, *others, type=type)
 
     @overload
-    def predict(self, newdata: Any = None, *, offset: RowOption = None, type: Scale = None) -> pd.Series[float]: ...
+    def predict(
+        self, newdata: Any = None, *, offset: RowOption = None, type: Scale = None, unseen: Unseen = "error"
+    ) -> pd.Series[float]: ...
     @overload
     def predict(
         self,
@@ -36,6 +38,7 @@ class Methods(Fit):
         offset: RowOption = None,
         *,
         type: Scale = None,
+        unseen: Unseen = "error",
     ) -> pd.DataFrame: ...
     def predict(
         self,
@@ -47,9 +50,10 @@ class Methods(Fit):
         offset: RowOption = None,
         *,
         type: Scale = None,
+        unseen: Unseen = "error",
     ) -> pd.Series[float] | pd.DataFrame:
         """See `wk.predict`."""
-        return predict(self, newdata, interval, level, se_fit, weights, offset, type=type)
+        return predict(self, newdata, interval, level, se_fit, weights, offset, type=type, unseen=unseen)
 
     def plot(self, which: Which = None, **options: Any) -> Figure:
         """See `wk.plot`."""
@@ -57,4 +61,4 @@ class Methods(Fit):
 
     def _model_matrix(self, sparse: bool) -> ModelMatrix[Any]:
         fitted = self._model.require_in_memory("model_matrix", "fit.design.matrix(data) gives a lazy matrix")
-        return build_matrix(self.design, fitted.chunk.frame, fitted.chunk.arrays, sparse)
+        return build_matrix(self.design, fitted.chunk.frame, sparse)

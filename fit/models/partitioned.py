@@ -14,11 +14,12 @@ from dask.tokenize import tokenize
 
 from ...formula.formula import Formula
 from ...formula.terms import Variable
+from ...modelframe.design.grouping import Grouping, absorbed_in
 from ...modelframe.design.layout import Layout
 from ...modelframe.design.reading import arrays_of
 from ...modelframe.expressions.learning import Learned
 from ...modelframe.expressions.scope import Scope, changed_since_fit
-from ...modelframe.frame.options import Options, terms_in
+from ...modelframe.frame.options import Options, terms_to_fit
 from ...modelframe.frame.partitions import Partitions, prototype
 from ...modelframe.frame.passes import PartitionReader, learn_in_passes
 from ...numerics.arrays import Floats
@@ -28,12 +29,24 @@ Result = TypeVar("Result")
 
 
 def compile_partitions(formula: Formula, data: DaskData, options: Options) -> tuple[Layout, Learned, Rows]:
-    terms = terms_in(formula, Scope.of(prototype(data.frame), data.env))
+    terms = terms_to_fit(formula, Scope.of(prototype(data.frame), data.env))
     reader, earlier = PartitionReader(terms, options, dict(data.env), Learned()), data.earlier
     frame = earlier.frame_for(reader.expressions) if isinstance(earlier, RowsInPartitions) else data.frame.copy()
     reader, values, survey = learn_in_passes(reader, frame)
     layout = Layout.learn(terms, options, values, survey)
+    if terms.absorbed:
+        found = Partitions.of(frame, reader.expressions).reduce(partial(_groupings, reader), _merged)
+        layout = replace(layout, absorbed=found)
     return layout, reader.learned, RowsInPartitions(frame, data.frame, reader, layout)
+
+
+def _groupings(reader: PartitionReader, partition: pd.DataFrame) -> tuple[Grouping, ...]:
+    frame = reader.frame(partition)
+    return tuple(absorbed_in(frame, term, only_used=True) for term in reader.terms.absorbed)
+
+
+def _merged(first: tuple[Grouping, ...], second: tuple[Grouping, ...]) -> tuple[Grouping, ...]:
+    return tuple(map(Grouping.merge, first, second))
 
 
 def _chunk(reader: PartitionReader, layout: Layout, partition: pd.DataFrame) -> Chunk:

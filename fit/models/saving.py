@@ -9,9 +9,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...formula.formula import Formula
-from ...formula.terms import Variable
+from ...formula.terms import Variable, is_bar
+from ...modelframe.design.documents import Record, ordered
 from ...modelframe.design.layout import Layout
-from ...modelframe.design.saving import Record, design_from_record, design_record, option_from, option_record, ordered
+from ...modelframe.design.saving import design_from_record, design_record, option_from, option_record
 from ...modelframe.expressions.learning import Learned
 from ..leastsquares.solution import Solution
 from ..model import Model
@@ -22,7 +23,7 @@ def model_record(model: Model) -> Record:
     also = (model.weighting,) if isinstance(model.weighting, Variable) else ()
     return ordered(
         formula=str(model.written),
-        design=design_record(model.layout, model.learned, also),
+        design=design_record(model.layout, model.learned, also=also),
         solution=_solution_record(model._solution),
         omitted=model.omitted,
         weights_option=option_record(model.weighting),
@@ -33,7 +34,7 @@ def model_fields(
     record: Record, env: Mapping[str, Any]
 ) -> tuple[Formula, Layout, Learned, Solution, int, Variable | bool, None]:
     """The fields of a `Model`, in order."""
-    (layout, learned), solution = design_from_record(record["design"], env), _solution_from(record["solution"])
+    (layout, learned, *_), solution = design_from_record(record["design"], env), _solution_from(record["solution"])
     rank, width, responses = solution.rank, layout.width, len(layout.response_names)
     arrays = solution.upper, solution.effects, solution.coefficients, solution.residual_norms
     if [array.shape for array in arrays] != [(rank, width), (rank, responses), (width, responses), (responses,)]:
@@ -41,7 +42,9 @@ def model_fields(
     if solution.square.shape != (rank, rank) or solution.df_residual < 0:
         raise ValueError("its rank does not match its rows")
     weighting = option_from(record["weights_option"])
-    return Formula(record["formula"]), layout, learned, solution, int(record["omitted"]), weighting, None
+    # In version 1, a | between terms meant "or".
+    written = str(layout.expanded) if any(is_bar(one.node) for one in layout.predictors) else record["formula"]
+    return Formula(written), layout, learned, solution, int(record["omitted"]), weighting, None
 
 
 def _solution_record(solution: Solution) -> Record:

@@ -7,6 +7,7 @@ from typing import Any
 
 from ...errors import listing, warn
 from ...formula.formula import Formula, terms_of
+from ...grammar.tree import quoted_name
 from ..result import AnyFit, model_of
 
 
@@ -21,7 +22,7 @@ def update(fit: AnyFit, change: str | Formula = ". ~ .", **options: Any) -> AnyF
     weight ~ age + sex + age:sex
     """
     model = model_of(fit, "update")
-    own = {variable.node for variable in model.layout.expanded.variables}
+    own = {quoted_name(variable.node) or variable.node for variable in model.layout.expanded.variables}
     if idle := [name.text for name in terms_of(Formula(change)).removed_names if name not in own and name.text != "."]:
         warn(f"the model has no variable {listing(idle)}, so removing it changes nothing")
     return type(fit)(model.update(model.formula_of(model.layout.expanded).update(change), sys._getframe(1), options))

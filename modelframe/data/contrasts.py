@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -25,10 +26,13 @@ class Contrast:
     name: str
     matrix: tuple[tuple[float, ...], ...] | None = None
     suffixes: tuple[str, ...] | None = None
+    base: str | None = None
+    """For contr.treatment, a baseline other than the first level."""
 
     @classmethod
     def named(cls, name: str) -> Contrast:
         full_names = {full.casefold(): full for full in _NAMED}
+        full_names["contr.diff"] = "contr.sdif"  # patsy's name.
         if full := full_names.get("contr." + name.casefold().removeprefix("contr.")):
             return cls(full)
         raise DataError(f"unknown contrast {name!r}{did_you_mean(name, _NAMED) or '; use ' + listing(_NAMED)}")
@@ -47,11 +51,15 @@ class Contrast:
             raise LimitError(
                 f"contr.poly takes at most {MAX_POLYNOMIAL_LEVELS} levels, not {len(levels):,}; use contr.treatment"
             )
-        if self.name == "contr.helmert":
-            require_memory(4 * len(levels) ** 2, f"contr.helmert for {len(levels):,} levels")
+        if self.base is not None and self.base not in levels:
+            raise DataError(f"the baseline {self.base!r} is not among the levels {listing(levels)}")
+        if self.name in ("contr.helmert", "contr.sdif"):
+            require_memory(4 * len(levels) ** 2, f"{self.name} for {len(levels):,} levels")
 
     def coding(self, levels: tuple[str, ...]) -> Coding:
         self.require_levels(levels)
+        if self.base is not None:
+            return indicators(levels, omit=levels.index(self.base))
         return _NAMED[self.name](levels) if self.matrix is None else Coding.of(np.array(self.matrix), self.suffixes)
 
 
@@ -118,9 +126,15 @@ def _helmert(levels: tuple[str, ...]) -> Coding:
     return Coding.of(np.where(level < column, -1.0, np.where(level == column, column, 0.0)))
 
 
-def _polynomial(levels: tuple[str, ...]) -> Coding:
-    count = len(levels)
-    scores = np.arange(count) - (count - 1) / 2
+def _successive_differences(levels: tuple[str, ...]) -> Coding:
+    level, column = np.arange(len(levels))[:, None], np.arange(1, len(levels))
+    return Coding.of(
+        column / len(levels) - (level < column), [f"{later}-{earlier}" for earlier, later in pairwise(levels)]
+    )
+
+
+def polynomial(scores: Floats) -> Coding:
+    count, scores = len(scores), scores - scores.mean()
     basis = np.full((count, count), count**-0.5)
     for degree in range(1, count):
         column, lower = scores * basis[:, degree - 1], basis[:, :degree]
@@ -135,7 +149,8 @@ _NAMED: dict[str, Callable[[tuple[str, ...]], Coding]] = {
     "contr.treatment": lambda levels: indicators(levels, omit=0),
     "contr.sum": _sum_to_zero,
     "contr.helmert": _helmert,
-    "contr.poly": _polynomial,
+    "contr.poly": lambda levels: polynomial(np.arange(float(len(levels)))),
+    "contr.sdif": _successive_differences,
     "contr.SAS": lambda levels: indicators(levels, omit=len(levels) - 1),
 }
 

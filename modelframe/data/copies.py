@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...numerics.threads import STREAMED, map_threads, serial_blas
-from .values import Factor, Logical, Numeric, Value, as_factor, is_suspect, recode
+from .values import Factor, Logical, Numeric, Value, as_factor, as_labels, is_suspect, recode
 
 
 def declares_numbers(column: Any) -> bool:
@@ -71,3 +71,35 @@ def to_pandas(value: Logical | Factor) -> Any:
     if isinstance(value, Factor):
         return pd.Categorical.from_codes(value.codes.copy(), pd.Index(value.levels), value.ordered)
     return pd.arrays.BooleanArray(value.codes == 1, value.missing) if value.missing.any() else value.codes == 1
+
+
+def exact_integers(value: Numeric) -> Any:
+    """A copy of integers that float64 would round, as it would long ids; otherwise None."""
+    stored = value.stored
+    if (
+        stored.dtype.kind == "f"
+        or stored.ndim != 1
+        or not (stored.max(initial=0) > 2**53 or stored.min(initial=0) < -(2**53))
+    ):
+        return None
+    if value.gaps is None or not value.gaps.any():
+        return stored.copy()
+    return (
+        np.where(value.gaps, np.array(None), stored)
+        if stored.dtype == object
+        else pd.arrays.IntegerArray(stored.copy(), value.gaps.copy())
+    )
+
+
+def to_python(value: Value) -> Any:
+    """A copy, so that a function which works in place does no harm."""
+    if isinstance(value, Numeric):
+        if value.shape and (ids := exact_integers(value)) is not None:
+            return ids
+        floats = value.floats
+        return floats.copy() if floats.ndim else int(floats) if float(floats).is_integer() else float(floats)
+    if not value.shape:
+        return None if value.missing else bool(value.codes) if isinstance(value, Logical) else as_labels(value)[0]
+    if isinstance(value, Factor) and value.is_text:
+        return np.array([*value.levels, None], dtype=object)[value.codes]
+    return to_pandas(value)

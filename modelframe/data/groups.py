@@ -1,15 +1,18 @@
-"""Rows divided into groups, such as clusters. There may be millions, so none is ever spelled as a level."""
+"""Rows divided into groups, such as clusters or firms. There may be millions, so none need be spelled as a level."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...numerics.arrays import AnyArray, Integers
-from .values import Numeric, Value, as_factor
+from ...numerics.arrays import AnyArray, Integers, look_up
+from .labels import Numeral
+from .levels import LevelCensus, codes_among, codes_present
+from .values import Factor, Numeric, Value, as_factor
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -20,29 +23,42 @@ class Groups:
     """What each group is, in terms that are equal in every partition. Some may have no rows."""
 
     @classmethod
-    def of(cls, value: Value) -> Groups:
-        if isinstance(value, Numeric) and (whole := _whole_numbers(value)) is not None:
-            codes, keys = _numbered(whole)
-            return cls(np.where(missing, -1, codes) if (missing := _gaps(value)) is not None else codes, pd.Index(keys))
+    def of(cls, value: Value, in_order: bool = False) -> Groups:
+        """With `in_order`, the keys stand as a factor's levels would."""
+        if isinstance(value, Numeric) and (whole := whole_numbers(value)) is not None:
+            codes, keys = _numbered(whole, in_order)
+            is_complete = value.gaps is None and value.stored.dtype.kind != "f"
+            return cls(codes if is_complete else np.where(value.missing, -1, codes), pd.Index(keys))
         factor = as_factor(value)
-        labels = pd.Index(factor.levels, dtype=object)
-        return cls(factor.codes, labels.astype(float) if factor.order == "number" else labels)
+        if in_order:
+            factor = Factor(codes_among(factor, levels := LevelCensus.of(factor).in_use()), levels, factor.order)
+        labels = factor.levels if factor.order != "number" else tuple(map(_plain_numeral, factor.levels))
+        return cls(factor.codes, pd.Index(labels, dtype=object))
 
-    def crossed(self, other: Groups) -> Groups:
-        """The cells that occur. No row may be missing."""
-        codes, cells = _numbered(self.codes.astype(np.int64) * len(other.keys) + other.codes)
-        sides = zip((self.keys, other.keys), np.divmod(cells, len(other.keys)), strict=True)
-        keys = [taken.get_level_values(at) for own, rows in sides for taken in [own[rows]] for at in range(own.nlevels)]
-        return Groups(codes, pd.MultiIndex.from_arrays(keys))
+    def crossed(self, other: Groups, in_order: bool = False) -> Groups:
+        """Their cells, the first changing slowest."""
+        cells = np.maximum(self.codes, 0, dtype=np.int64) * len(other.keys) + np.maximum(other.codes, 0)
+        codes, cells = _numbered(cells, in_order)
+        if min(self.codes.min(initial=0), other.codes.min(initial=0)) < 0:
+            codes = np.where((self.codes < 0) | (other.codes < 0), -1, codes)
+        cells = cells[: len(self.keys) * len(other.keys)]  # None at all, if either has no keys.
+        axes: list[Any] = []
+        places: list[Any] = []
+        for keys, at in zip((self.keys, other.keys), np.divmod(cells, len(other.keys) or 1), strict=True):
+            axes += keys.levels if isinstance(keys, pd.MultiIndex) else [keys]
+            places += [own[at] for own in keys.codes] if isinstance(keys, pd.MultiIndex) else [at]
+        return Groups(codes, pd.MultiIndex(axes, places, verify_integrity=False))
+
+    def in_use(self, rows: Integers | None) -> Groups:
+        """Without the keys that none of these rows has."""
+        if (used := codes_present(self.codes, rows, len(self.keys))).all():
+            return self
+        return Groups(look_up(np.append(np.where(used, used.cumsum() - 1, -1), -1), self.codes), self.keys[used])
 
 
-def _gaps(value: Numeric) -> AnyArray | None:
-    return value.missing if value.gaps is not None or value.stored.dtype.kind == "f" else None
-
-
-def _whole_numbers(value: Numeric) -> AnyArray | None:
-    """Ids often arrive as floats, because one is missing."""
-    if value.stored.ndim != 1:
+def whole_numbers(value: Numeric) -> AnyArray | None:
+    """The values as integers, if all are whole: ids often arrive as floats, because one is missing."""
+    if value.stored.ndim != 1 or value.unit:
         return None
     if value.stored.dtype.kind != "f":
         return value.stored
@@ -52,10 +68,15 @@ def _whole_numbers(value: Numeric) -> AnyArray | None:
     return whole if (whole == floats).all() else None
 
 
-def _numbered(numbers: AnyArray) -> tuple[Integers, AnyArray]:
+def _plain_numeral(label: str) -> str:
+    """1e+05 is the label of a float, and 100000 that of the same integer."""
+    return Numeral(int(Decimal(label))) if "e+" in label else label
+
+
+def _numbered(numbers: AnyArray, in_order: bool) -> tuple[Integers, AnyArray]:
     """Codes, and the number that each stands for. Integers that lie close together need no hashing."""
     if numbers.dtype.kind == "i" and numbers.size:
         low, high = int(numbers.min()), int(numbers.max())
-        if high - low <= numbers.size // 4:
+        if high - low <= numbers.size // 2:
             return np.subtract(numbers, low, dtype=np.int64), low + np.arange(high - low + 1)
-    return pd.factorize(numbers)
+    return pd.factorize(numbers, sort=in_order)

@@ -88,5 +88,11 @@ def known_codes(factor: Factor, levels: Sequence[str]) -> Integers:
     if -1 in targets and (unseen := (codes < 0) & (factor.codes >= 0)).any():
         row = int(unseen.argmax())
         label = factor.levels[factor.codes.flat[row]]
-        raise RowError(f"the level {label!r} was never seen; the known levels are {listing(levels)}", row)
+        raise RowError(
+            f"the level {label!r} was never seen; the known levels are {listing(levels)}", row, _unseen(factor, unseen)
+        )
     return codes
+
+
+def _unseen(factor: Factor, rows: Mask) -> tuple[str, ...]:
+    return tuple(factor.levels[code] for code in np.unique(factor.codes[rows]).tolist())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,9 +64,11 @@ class Pairing:
         elif length != self.size:
             raise DataError(f"{name} has length {length:,}, but the data have {self.size:,} rows")
 
+    def label(self, position: int) -> Hashable:
+        return position if self.index is None else self.index[position : position + 1].tolist()[0]
+
     def row(self, position: int) -> str:
-        label = position if self.index is None else self.index[position : position + 1].tolist()[0]
-        return f"row {label!r}"
+        return f"row {self.label(position)!r}"
 
     def labels(self, rows: AnyArray | None = None) -> pd.Index[Any]:
         index = pd.RangeIndex(self.size or 0) if self.index is None else self.index

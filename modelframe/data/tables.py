@@ -64,6 +64,19 @@ def as_table(data: Any) -> DataTable:
     return _foreign_table(data)
 
 
+def as_rows(data: Any) -> Any:
+    """Among new data, a Series or a mapping of single values is one row."""
+    if isinstance(data, pd.Series):
+        return pd.DataFrame([data.to_dict()], [0 if data.name is None else data.name])
+    if (
+        isinstance(data, Mapping)
+        and not isinstance(data, DataTable)
+        and all(map(pd.api.types.is_scalar, data.values()))
+    ):
+        return {name: [value] for name, value in data.items()}
+    return data
+
+
 def unwrapped(data: Any) -> Any:
     """A narwhals object as the one that it wraps, and a Modin object as pandas', with its index and categories."""
     match type(data).__module__.partition(".")[0]:

@@ -31,8 +31,8 @@ SECONDS_A_DAY = 86_400
 class RowError(DataError):
     """A fault in one row, raised where the row's label is not known."""
 
-    def __init__(self, message: str, position: int = 0) -> None:
-        super().__init__(message)
+    def __init__(self, message: str, position: int = 0, levels: tuple[str, ...] | None = None) -> None:
+        super().__init__(message, levels=levels)
         self.position = position
 
 

@@ -2,32 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeAlias, cast, overload
+from functools import partial
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypedDict, Unpack, cast, overload
 
 import numpy as np
 import pandas as pd
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
-from ...errors import WilkinsonError
+from ...errors import WilkinsonError, did_you_mean, listing, require_choice
 from ...formula.formula import Formula
-from ...numerics.arrays import AnyArray, Floats, Integers, refusing_overflow
+from ...formula.terms import Variable, term_label
+from ...numerics.arrays import AnyArray, Floats, Integers, Sparse
 from ...numerics.threads import Crew
 from ..data.pairing import Pairing
-from ..data.tables import as_table, is_dask
+from ..data.tables import as_rows, as_table, is_dask
+from ..expressions.evaluate import Evaluator, Phase
 from ..expressions.learning import Learned
 from ..frame.frame import ModelFrame, new_frame
-from ..frame.options import Options
-from ..matrix.arrays import Arrays
-from ..matrix.dense import dense_matrix
-from .layout import Layout
+from ..frame.options import Options, Unseen, variable_from
+from .documents import from_json, to_json
+from .equations import read_equations
+from .layout import INTERCEPT, Layout
 from .predictors import CodedFactor
-from .reading import arrays_of, gaps_in
-from .saving import design_from_record, design_record, from_json, to_json
+from .random import CodedBar, RandomTerm
+from .reading import matrix_of, responses_of
+from .saving import design_from_record, design_record
+from .specials import CodedSpecial, Special
 
 if TYPE_CHECKING:
-    from scipy.sparse import csc_array
     from typing_extensions import TypeVar  # Python's own takes a default only from 3.13.
 
     Matrix = TypeVar("Matrix", bound="Floats | Sparse", default=Floats, covariant=True)
@@ -36,7 +40,11 @@ else:
 
     Matrix = TypeVar("Matrix", covariant=True)
 
-Sparse: TypeAlias = "csc_array[np.float64]"
+
+class _Choices(TypedDict, total=False):
+    unseen: Unseen
+    response: bool
+    terms: Sequence[str] | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,11 +60,15 @@ class Design:
 
     _layout: Layout
     _learned: Learned
+    _bars: tuple[CodedBar, ...] = ()
+    _specials: tuple[CodedSpecial, ...] = ()
 
     @property
     def formula(self) -> Formula:
         """With `.` and every operator multiplied out."""
-        return Formula(str(self._layout.expanded))
+        terms = self._layout.expanded
+        left = next((one.variable for one in self._specials if one.variable not in terms.specials), terms.response)
+        return Formula(str(replace(terms, response=left)))
 
     @property
     def terms(self) -> tuple[str, ...]:
@@ -85,7 +97,34 @@ class Design:
     @property
     def required_columns(self) -> tuple[str, ...]:
         """The data columns that `matrix` needs."""
-        return self._learned.required_columns(self._layout.expanded.predictors)
+        return self._learned.required_columns(self._inputs(None, response=False))
+
+    @property
+    def term_variables(self) -> dict[str, tuple[str, ...]]:
+        """Each term's variables, spelled as in `variable_columns`, `levels` and `contrasts`."""
+        return {term_label(term): tuple(variable.name for variable in term) for term in self._layout.terms}
+
+    @property
+    def variable_columns(self) -> dict[str, tuple[str, ...]]:
+        """The data columns that each variable reads from new rows."""
+        return {variable.name: self._learned.required_columns([variable]) for variable in self._layout.predictors}
+
+    def learned(self, call: str) -> Mapping[str, Any]:
+        """What a call such as "poly(x, 2)" or "mean(x)" learned from the data, read-only.
+
+        >>> dict(wk.model_matrix("~ scale(x)", {"x": [1, 2, 3]}).design.learned("scale(x)"))
+        {'mean': 2.0, 'n': 3, 'sd': 1.0}
+        """
+        return self._learned.state_of(variable_from(call))
+
+    def constraints(self, equations: str | Sequence[str] | Any, rhs: ArrayLike = 0) -> tuple[Floats, Floats]:
+        """The matrix L and the vector r of L @ coefficients = r, from what `linear_hypothesis` takes.
+
+        >>> wk.model_matrix("~ x + z", {"x": [1, 2], "z": [3, 5]}).design.constraints("x = 2*z + 1")
+        (array([[ 0.,  1., -2.]]), array([1.]))
+        """
+        found = read_equations(equations, rhs, self.columns)
+        return found[:, :-1], found[:, -1]
 
     @property
     def levels(self) -> dict[str, tuple[str, ...]]:
@@ -110,36 +149,77 @@ class Design:
         return {key.name: one for key, one in self._layout.predictors.items() if isinstance(one, CodedFactor)}
 
     @overload
-    def matrix(self, newdata: Any, sparse: Literal[False] = False) -> ModelMatrix[Floats]: ...
+    def matrix(
+        self, newdata: Any, sparse: Literal[False] = False, **choices: Unpack[_Choices]
+    ) -> ModelMatrix[Floats]: ...
     @overload
-    def matrix(self, newdata: Any, sparse: Literal[True]) -> ModelMatrix[Sparse]: ...
+    def matrix(self, newdata: Any, sparse: Literal[True], **choices: Unpack[_Choices]) -> ModelMatrix[Sparse]: ...
     @overload
-    def matrix(self, newdata: Any, sparse: bool) -> ModelMatrix[Floats | Sparse]: ...
-    def matrix(self, newdata: Any, sparse: bool = False) -> ModelMatrix[Any]:
+    def matrix(self, newdata: Any, sparse: bool, **choices: Unpack[_Choices]) -> ModelMatrix[Floats | Sparse]: ...
+    def matrix(
+        self,
+        newdata: Any,
+        sparse: bool = False,
+        *,
+        unseen: Unseen = "error",
+        response: bool = False,
+        terms: Sequence[str] | None = None,
+    ) -> ModelMatrix[Any]:
         """One row for each new row, with NaN in the terms that a missing value touches.
+
+        - `unseen`: a level that was never seen is an "error", or gives "nan" or "zero" in the terms of its factor.
+        - `response`: whether to evaluate the left side too.
+        - `terms`: the labels of the only terms to build, which may include "(Intercept)". Only their columns are read.
 
         The offset is evaluated if `newdata` has its columns. Dask data give a lazy Dask DataFrame.
         """
-        layout = self._layout
+        require_choice("unseen", unseen, ("error", "nan", "zero"))
+        layout, columns = self._layout, None if terms is None else self._columns_of(terms)
+        if columns is not None or layout.absorbed:
+            layout = replace(layout, absorbed=())
+        inputs = self._inputs(terms, response)
         if is_dask(newdata):
-            return cast("ModelMatrix", self._lazy_matrix(newdata, sparse))
-        table, offsets = as_table(newdata), layout.offsets
+            lazily = partial(self.matrix, unseen=unseen, terms=terms)
+            return cast(
+                "ModelMatrix[Any]",
+                _lazy_matrix(lazily, newdata, inputs, sparse or response or bool(self._bars or self._specials)),
+            )
+        table, offsets = as_table(as_rows(newdata)), layout.offsets
         if layout.offset is True or not (offsets and set(self._learned.required_columns(offsets)) <= set(table)):
             offsets = ()
         with Crew():
-            frame = new_frame(self._learned, table, layout.predictors, offsets, Options(na_action="pass"))
-            return build_matrix(self, frame, arrays_of(layout, frame, is_new=True), sparse)
+            frame = new_frame(self._learned, table, inputs, offsets, Options(na_action="pass"))
+            design = self if layout is self._layout else replace(self, _layout=layout)
+            return build_matrix(design, frame, sparse, unseen, columns)
 
-    def _lazy_matrix(self, newdata: Any, sparse: bool) -> Any:
-        from ..frame.partitions import Partitions
+    def _inputs(self, terms: Sequence[str] | None, response: bool) -> list[Variable]:
+        layout, left = (
+            self._layout,
+            [one for one in self._specials if one.variable not in self._layout.expanded.specials],
+        )
+        if response and not (layout.response or left):
+            raise WilkinsonError("response=True needs a formula with a left side")
+        inputs = [layout.response] if response and layout.response else []
+        inputs += [column for one in left * response for column in one.columns]
+        if terms is not None:
+            return inputs + [one for term in layout.terms if term_label(term) in terms for one in term]
+        inputs += layout.predictors
+        inputs += [variable for bar in self._bars for variable in (*bar.effects.predictors, *bar.grouping.term)]
+        return inputs + [column for one in self._specials if one not in left for column in one.columns]
 
-        if sparse:
-            raise WilkinsonError("a Dask DataFrame cannot hold a sparse matrix; call matrix on each partition")
-        return Partitions.of(newdata, self._layout.predictors).map(lambda part: self.matrix(part).to_pandas())
+    def _columns_of(self, terms: Sequence[str]) -> list[int]:
+        spans = {INTERCEPT: range(1)} if self.intercept else {}
+        spans |= zip(self.terms, self._layout.spans, strict=True)
+        if isinstance(terms, str):
+            raise WilkinsonError(f"terms is a list of labels, as in terms=[{terms!r}]")
+        if unknown := [str(label) for label in terms if label not in spans]:
+            hint = did_you_mean(unknown[0], spans) or f"; it has {listing(spans)}"
+            raise WilkinsonError(f"the design has no term {unknown[0]!r}{hint}")
+        return sorted({column for label in terms for column in spans[label]})
 
     def to_json(self) -> str:
         """A versioned text that holds no rows and no code, and loses no digit."""
-        return to_json("Design", design_record(self._layout, self._learned))
+        return to_json("Design", design_record(self._layout, self._learned, self._bars, self._specials))
 
     @classmethod
     def from_json(cls, text: str | bytes, env: Mapping[str, Any] | None = None) -> Design:
@@ -169,16 +249,22 @@ class ModelMatrix(Generic[Matrix]):
     weights: Floats | None
     offset: Floats | None
     design: Design
+    random: tuple[RandomTerm, ...]
+    """The random-effect terms, in the order that they were written."""
+    specials: tuple[Special, ...]
     _kept: Integers | None
     _pairing: Pairing
+    _chosen: list[int] | None
+    """The design's columns that it has, if not all."""
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return self.design.columns
+        names = self.design.columns
+        return names if self._chosen is None else tuple(names[at] for at in self._chosen)
 
     @property
     def assign(self) -> Integers:
-        return self.design.assign
+        return self.design.assign if self._chosen is None else self.design.assign[self._chosen]
 
     @property
     def rows(self) -> Integers:
@@ -192,6 +278,7 @@ class ModelMatrix(Generic[Matrix]):
     def to_pandas(self) -> pd.DataFrame:
         """`X` on the data's index. A sparse matrix gives sparse columns."""
         index, columns = self._pairing.labels(self._kept), self.design._layout.column_index()
+        columns = columns if self._chosen is None else columns[self._chosen]
         if isinstance(self.X, np.ndarray):
             return pd.DataFrame(self.X, index, columns, copy=False)
         # Column by column, because pandas fills a whole sparse frame with NaN instead of zero.
@@ -211,29 +298,38 @@ class ModelMatrix(Generic[Matrix]):
         return f"<ModelMatrix of {self.shape[0]:,} rows and {self.shape[1]:,} columns: {self.design._layout.expanded}>"
 
 
-def build_matrix(design: Design, frame: ModelFrame, arrays: Arrays, sparse: bool) -> ModelMatrix[Any]:
+def build_matrix(
+    design: Design, frame: ModelFrame, sparse: bool, unseen: Unseen | None = None, columns: list[int] | None = None
+) -> ModelMatrix[Any]:
+    """`unseen` is given for new rows."""
+
     def own(column: AnyArray) -> Floats:
-        return arrays.kept_rows(column).astype(np.float64, copy=arrays.kept is None)
+        return (
+            column.astype(np.float64) if frame.kept is None else column.take(frame.kept).astype(np.float64, copy=False)
+        )
 
-    matrix = _built(design._layout, arrays, gaps_in(design._layout, frame) if frame.keeps_gaps else [], sparse)
-    responses = list(map(own, arrays.responses))
+    layout = design._layout
+    matrix, responses = (
+        matrix_of(layout, frame, sparse, unseen, columns),
+        list(map(own, responses_of(layout, frame, bool(unseen)))),
+    )
     y = np.array(responses).T if len(responses) > 1 else next(iter(responses), None)
-    weights, offset = (None if column is None else own(column) for column in (arrays.weights, arrays.offset))
-    return ModelMatrix(matrix, y, weights, offset, design, arrays.kept, frame.scope.pairing)
+    weights, offset = (None if column is None else own(column) for column in (frame.weights, frame.offset))
+    random = tuple(term for bar in design._bars if columns is None for term in bar.terms(frame, unseen))
+    specials = tuple(
+        one.on(frame, Evaluator(frame.scope, Phase.NEW, design._learned), unseen)
+        for one in design._specials
+        if one.columns.keys() <= frame.values.keys()
+    )
+    return ModelMatrix(matrix, y, weights, offset, design, random, specials, frame.kept, frame.scope.pairing, columns)
 
 
-@refusing_overflow()
-def _built(layout: Layout, arrays: Arrays, gaps: list[tuple[Integers, range]], sparse: bool) -> Any:
-    plan, finite = layout.plan, arrays
-    if gaps:  # Any level will do where the entries are about to be NaN.
-        finite = replace(finite, codes=[np.maximum(codes, 0) for codes in finite.codes])
-    if sparse:
-        from ..matrix.sparse import sparse_matrix, with_gaps
+def _lazy_matrix(build: Callable[[Any], ModelMatrix[Any]], data: Any, inputs: list[Variable], has_more: bool) -> Any:
+    from ..frame.partitions import Partitions
 
-        matrix = sparse_matrix(plan, finite)
-        return with_gaps(matrix, gaps) if gaps else matrix
-    layout.require_memory(arrays.size * layout.width, f"a dense matrix of {arrays.size:,} rows", "use sparse=True")
-    dense = dense_matrix(plan, finite)
-    for rows, columns in gaps:
-        dense[rows, columns.start : columns.stop] = np.nan
-    return dense
+    if has_more:
+        raise WilkinsonError(
+            "a Dask DataFrame cannot hold a sparse matrix, a response, random effects or specials; "
+            "call matrix on each partition"
+        )
+    return Partitions.of(data, inputs).map(lambda partition: build(partition).to_pandas())

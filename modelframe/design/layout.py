@@ -21,6 +21,7 @@ from ..frame.frame import Survey
 from ..frame.options import Options, remembered
 from ..matrix.coding import Coding, crossed
 from ..matrix.plan import Plan, Strip, term_strips
+from .grouping import Grouping
 from .margins import Ingredient, code_terms, column_names, made_unique
 from .predictors import CodedFactor, Covariate, Predictor, learn_levels, learn_predictors
 
@@ -43,27 +44,36 @@ class Layout:
     """For the model of one among several responses, which."""
     counts_trials: bool = False
     """Whether the response is successes and failures, to be read as a proportion that is weighted by their sum."""
+    full_rank: bool = True
+    """If not, every factor has all its dummies."""
+    absorbed: tuple[Grouping, ...] = ()
+    """For each of the absorbed terms. They take the intercept's place."""
+    spare_levels: int = 0
+    """How many further levels each factor has, whose columns are all zero."""
 
     @classmethod
     def learn(cls, terms: Terms, options: Options, values: Mapping[Variable, Value], survey: Survey) -> Layout:
         """`values` show each variable's type, and need not have rows."""
         survey.require_rows()
-        predictors = learn_predictors({key: values[key] for key in terms.predictors}, survey, options.contrasts)
+        predictors = learn_predictors({key: values[key] for key in terms.predictors}, survey, options)
         names: tuple[str, ...] = ()
         levels, offset = None, remembered(options.offset)
         if terms.response:
             response = values[terms.response]
             names = _response_names(terms.response, response)
-            levels = learn_levels(terms.response, response, survey) if isinstance(response, Factor) else None
+            levels = learn_levels(terms.response, response, survey, options) if isinstance(response, Factor) else None
         is_small = all(
             isinstance(one, Covariate) or len(one.levels) <= routes.CACHED_COLUMNS for one in predictors.values()
         )
-        known = is_small and _remembered(terms, tuple(predictors.values()), names, levels, offset)
-        return known or cls(terms, predictors, names, levels, offset)
+        known = is_small and options.full_rank and _remembered(terms, tuple(predictors.values()), names, levels, offset)
+        return known or cls(terms, predictors, names, levels, offset, full_rank=options.full_rank)
 
     def with_terms(self, terms: Iterable[Term]) -> Layout:
         model = self.expanded.with_terms(terms)
         return replace(self, expanded=model, predictors={key: self.predictors[key] for key in model.predictors})
+
+    def with_spare_level(self) -> Layout:
+        return replace(self, spare_levels=1)
 
     def has_columns_of(self, other: Layout) -> bool:
         """Whether each of its columns is built just as one of ours is."""
@@ -85,7 +95,8 @@ class Layout:
 
     @property
     def intercept(self) -> bool:
-        return self.expanded.intercept
+        """Whether it has a column for one."""
+        return self.expanded.intercept and not self.expanded.absorbed
 
     @property
     def response(self) -> Variable | None:
@@ -93,7 +104,7 @@ class Layout:
 
     @cached_property
     def ingredients(self) -> list[tuple[Ingredient, ...]]:
-        return code_terms(self.expanded, self.predictors)
+        return code_terms(self.expanded, self.predictors, self.full_rank)
 
     @cached_property
     def spans(self) -> list[range]:
@@ -136,14 +147,17 @@ class Layout:
                 codes[variable] = len(codes)
         strips = [Strip(range(1))] * self.intercept
         cross = cache(crossed)  # So that a:b and x:a:b are seen to share their coding.
+        spared = cache(lambda coding: replace(coding, levels=coding.levels + 1) if self.spare_levels else coding)
         for term, ingredients, span in zip(self.terms, self.ingredients, spans, strict=True):
             pairs = zip(term, ingredients, strict=True)
             sources = [
-                (codes[key], ingredient) if isinstance(ingredient, Coding) else numbers[key]
+                (codes[key], spared(ingredient)) if isinstance(ingredient, Coding) else numbers[key]
                 for key, ingredient in pairs
             ]
             strips += term_strips(span.start, sources, cross)
-        level_counts = (len(one.levels) for one in self.predictors.values() if isinstance(one, CodedFactor))
+        level_counts = (
+            len(one.levels) + self.spare_levels for one in self.predictors.values() if isinstance(one, CodedFactor)
+        )
         return Plan(tuple(strips), self.width, tuple(level_counts), degrees)
 
     def _require_few(self, counts: list[int], limit: int, what: str) -> None:
@@ -165,6 +179,11 @@ class Layout:
         widths = dict(zip(self.labels, map(len, self.spans), strict=True)) or {"1": 1}
         label = max(widths, key=widths.__getitem__)
         return f"the term {label} has {widths[label]:,} of the {self.width:,} columns"
+
+    @property
+    def inputs(self) -> tuple[Variable, ...]:
+        """What a new row must give, apart from any offset."""
+        return (*self.predictors, *(variable for term in self.expanded.absorbed for variable in term))
 
     @property
     def offsets(self) -> tuple[Variable, ...]:

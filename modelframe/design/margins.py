@@ -20,7 +20,7 @@ Ingredient: TypeAlias = Coding | Covariate
 """What one variable brings to a term."""
 
 
-def code_terms(terms: Terms, predictors: Mapping[Variable, Predictor]) -> list[tuple[Ingredient, ...]]:
+def code_terms(terms: Terms, predictors: Mapping[Variable, Predictor], full_rank: bool) -> list[tuple[Ingredient, ...]]:
     earlier = _Margins()
     needs_constant = not terms.intercept
     coded = []
@@ -33,7 +33,7 @@ def code_terms(terms: Terms, predictors: Mapping[Variable, Predictor]) -> list[t
             if isinstance(predictor, Covariate):
                 ingredients.append(predictor)
                 continue
-            has_margin = not needs_constant and earlier.span(numbers, factors - {variable})
+            has_margin = full_rank and not needs_constant and earlier.span(numbers, factors - {variable})
             ingredients.append(predictor.contrasts if has_margin else predictor.dummies)
             needs_constant = False
         earlier.add(numbers, factors)

@@ -1,14 +1,14 @@
-"""Designs as JSON: plain values only, under a version number and a checksum."""
+"""A design as a record of plain values. The keys are the format's, whatever the code calls things."""
 
 from __future__ import annotations
 
-import hashlib
-import json
-import math
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ...errors import WilkinsonError, listing
 from ...formula.terms import Terms, Variable
@@ -20,116 +20,43 @@ from ..data.values import Factor, Logical, Numeric, Value
 from ..expressions.functions.custom import is_function
 from ..expressions.learning import Column, Learned
 from ..frame.options import variable_from
+from .documents import Record, ordered
+from .grouping import Grouping
 from .layout import Layout
 from .predictors import CodedFactor, Covariate, Predictor
-
-VERSION = 1
-
-Loaded = TypeVar("Loaded")
-Record = dict[str, Any]
+from .random import CodedBar
+from .specials import CodedSpecial
 
 
-def to_json(kind: str, record: Record) -> str:
-    content = _encoded(record)
-    document = {"format": f"wilkinson.{kind}", "version": VERSION, "sha256": _checksum(content), "content": content}
-    return json.dumps(document, allow_nan=False)
-
-
-def from_json(kind: str, text: str | bytes, build: Callable[[Record], Loaded]) -> Loaded:
-    try:
-        document = json.loads(text)
-        if document["format"] != f"wilkinson.{kind}":
-            raise WilkinsonError(f"this is a saved {document['format']!r}, not a wilkinson.{kind}")
-        if document["version"] != VERSION:
-            raise WilkinsonError(
-                f"this {kind} was saved in format version {document['version']!r}, but this wilkinson reads "
-                f"only version {VERSION}; upgrade wilkinson"
-            )
-        if document["sha256"] != _checksum(document["content"]):
-            raise WilkinsonError(f"the saved {kind} is damaged: its content does not match its checksum")
-        return build(_decoded(document["content"]))
-    except WilkinsonError:
-        raise
-    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
-        raise WilkinsonError(f"this is not a saved {kind}, or it is damaged ({error!r:.200})") from None
-
-
-def _checksum(content: Any) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
-
-
-def _encoded(value: Any) -> Any:
-    """JSON has no tuples, arrays, NaN or keys but strings. Each becomes an object with a "$" tag."""
-    match value:
-        case np.ndarray() if value.dtype.kind in "biufUO":
-            entries = _encoded(value.ravel().tolist())
-            return {"$": "array", "dtype": value.dtype.kind, "shape": list(value.shape), "entries": entries}
-        case np.bool_() | np.integer() | np.floating():
-            return _encoded(value.item())
-        case float() if not math.isfinite(value):
-            return {"$": "float", "text": str(value)}
-        case None | bool() | int() | float() | str():
-            return value
-        case list():
-            return list(map(_encoded, value))
-        case tuple():
-            return {"$": "tuple", "entries": list(map(_encoded, value))}
-        case dict() if all(isinstance(key, str) and key != "$" for key in value) and list(value) == sorted(value):
-            return {key: _encoded(entry) for key, entry in value.items()}
-        case dict():  # As pairs, which keep their order whatever rewrites the file.
-            return {"$": "dict", "entries": [[_encoded(key), _encoded(entry)] for key, entry in value.items()]}
-    raise WilkinsonError(
-        f"a Transform learned a {type(value).__name__}, which cannot be saved; "
-        "a state is made of numbers, strings, arrays, lists and dicts"
-    )
-
-
-_DTYPES = {"b": np.bool_, "i": np.int64, "u": np.uint64, "f": np.float64, "U": np.str_, "O": np.object_}
-
-
-def _decoded(value: Any) -> Any:
-    match value:
-        case list():
-            return list(map(_decoded, value))
-        case {"$": "array"}:
-            return np.array(_decoded(value["entries"]), _DTYPES[value["dtype"]]).reshape(value["shape"])
-        case {"$": "float"}:
-            return float(value["text"])
-        case {"$": "tuple"}:
-            return tuple(_decoded(value["entries"]))
-        case {"$": "dict"}:
-            return dict(_decoded(value["entries"]))
-        case dict():
-            return {key: _decoded(entry) for key, entry in value.items()}
-    return value
-
-
-def ordered(**fields: Any) -> Record:
-    """A record whose keys are sorted, and so are saved as a plain JSON object."""
-    return dict(sorted(fields.items()))
-
-
-def design_record(layout: Layout, learned: Learned, also: tuple[Variable, ...] = ()) -> Record:
+def design_record(
+    layout: Layout,
+    learned: Learned,
+    bars: Sequence[CodedBar] = (),
+    specials: Sequence[CodedSpecial] = (),
+    also: Sequence[Variable] = (),
+) -> Record:
     """`also` are further expressions that will be evaluated on new data."""
-    model = layout.expanded
-    numbers = {variable: number for number, variable in enumerate(model.predictors)}
-    nodes = learned.nodes([*model.predictors, *layout.offsets, *also])
-    called = {node.function for node in nodes if isinstance(node, Call)}
+    inputs = [*layout.inputs, *layout.offsets, *also, *(column for one in specials for column in one.columns)]
+    inputs += [variable for bar in bars for variable in (*bar.effects.predictors, *bar.grouping.term)]
+    called = {node.function for node in learned.nodes(inputs) if isinstance(node, Call)}
+    on_left = {node.function for node in learned.nodes(filter(None, [layout.response])) if isinstance(node, Call)}
     return ordered(
-        response=model.response and model.response.text,
-        response_names=list(layout.response_names),
-        response_levels=layout.response_levels,
-        intercept=model.intercept,
-        variables=[_predictor_record(key, layout.predictors[key]) for key in model.predictors],
-        terms=[[numbers[variable] for variable in term] for term in model.terms],
-        offsets=[offset.text for offset in model.offsets],
-        offset_option=option_record(layout.offset),
+        **_layout_record(layout),
         columns=ordered(**{key: [column.name, column.kind] for key, column in learned.columns.items()}),
         constants=ordered(**{key: _value_record(value) for key, value in learned.constants.items()}),
         states=ordered(**{key: list(states) for key, states in learned.states.items()}),
         functions=sorted(called & set(learned.functions)),
         row_dependent=sorted(learned.row_dependent),
         **_if_any(
+            response_functions=sorted(on_left & set(learned.functions) - called),
+            bars=[
+                ordered(effects=_layout_record(one.effects), group=_grouping_record(one.grouping), split=one.is_split)
+                for one in bars
+            ],
+            specials=[
+                [one.variable.text, [[key.text, levels, _numerals(levels)] for key, levels in one.columns.items()]]
+                for one in specials
+            ],
             zones={key: zone for key, column in learned.columns.items() if (zone := zone_of(column.kind))},
             numerals={
                 key: [*map(_numerals, states)] for key, states in learned.states.items() if any(map(_numerals, states))
@@ -138,14 +65,13 @@ def design_record(layout: Layout, learned: Learned, also: tuple[Variable, ...] =
     )
 
 
-def design_from_record(record: Record, env: Mapping[str, Any]) -> tuple[Layout, Learned]:
+def design_from_record(
+    record: Record, env: Mapping[str, Any]
+) -> tuple[Layout, Learned, tuple[CodedBar, ...], tuple[CodedSpecial, ...]]:
     if absent := [name for name in record["functions"] if not is_function(env.get(name))]:
         raise WilkinsonError(f"the formula calls your own {listing(absent)}; code is not saved, so pass it in env=")
-    predictors = dict(map(_predictor_from, record["variables"]))
-    variables = tuple(predictors)
-    terms = tuple(tuple(variables[number] for number in term) for term in record["terms"])
-    response = record["response"] and variable_from(record["response"])
-    model = Terms(response, terms, bool(record["intercept"]), tuple(map(variable_from, record["offsets"])), variables)
+    # One that only the response calls may never be needed, but must not give way to ours of the same name.
+    functions = {name: env.get(name) or partial(_not_given, name) for name in record.get("response_functions", ())}
     zones, numerals = record.get("zones", {}), record.get("numerals", {})
     learned = Learned(
         {key: Column(name, _zoned(kind, zones.get(key))) for key, (name, kind) in record["columns"].items()},
@@ -154,13 +80,75 @@ def design_from_record(record: Record, env: Mapping[str, Any]) -> tuple[Layout, 
             key: tuple(map(_marked, states, numerals[key]) if key in numerals else states)
             for key, states in record["states"].items()
         },
-        {name: env[name] for name in record["functions"]},
+        functions | {name: env[name] for name in record["functions"]},
         frozenset(record["row_dependent"]),
     )
-    names, offset = tuple(record["response_names"]), option_from(record["offset_option"])
-    layout = Layout(model, predictors, names, record["response_levels"], offset)
-    _ = layout.plan  # Parts that do not fit together fail here, and not in some later call.
-    return layout, learned
+    bars = (
+        CodedBar(_layout_from(one["effects"]), _grouping_from(one["group"]), one["split"])
+        for one in record.get("bars", ())
+    )
+    specials = (
+        CodedSpecial(
+            variable_from(text), {variable_from(key): _marked(levels, marks) for key, levels, marks in columns}
+        )
+        for text, columns in record.get("specials", ())
+    )
+    return _layout_from(record), learned, tuple(bars), tuple(specials)
+
+
+def _not_given(name: str, *arguments: object, **keywords: object) -> None:
+    raise WilkinsonError(f"{name} is your own, and code is not saved, so pass it to from_json in env=")
+
+
+def _layout_record(layout: Layout) -> Record:
+    terms = layout.expanded
+    numbers = {variable: number for number, variable in enumerate(terms.predictors)}
+    return ordered(
+        response=terms.response and terms.response.text,
+        response_names=list(layout.response_names),
+        response_levels=layout.response_levels,
+        intercept=terms.intercept,
+        variables=[_predictor_record(key, layout.predictors[key]) for key in terms.predictors],
+        terms=[[numbers[variable] for variable in term] for term in terms.terms],
+        offsets=[special.text for special in terms.specials],
+        offset_option=option_record(layout.offset),
+        **_if_any(one_hot=not layout.full_rank, absorbed=list(map(_grouping_record, layout.absorbed))),
+    )
+
+
+def _layout_from(record: Record) -> Layout:
+    predictors, absorbed = (
+        dict(map(_predictor_from, record["variables"])),
+        tuple(map(_grouping_from, record.get("absorbed", ()))),
+    )
+    variables = tuple(predictors)
+    terms = tuple(tuple(variables[number] for number in term) for term in record["terms"])
+    response, specials = (
+        record["response"] and variable_from(record["response"]),
+        tuple(map(variable_from, record["offsets"])),
+    )
+    expanded = Terms(
+        response, terms, bool(record["intercept"]), specials, variables, tuple(one.term for one in absorbed)
+    )
+    left = tuple(record["response_names"]), record["response_levels"], option_from(record["offset_option"])
+    layout = Layout(expanded, predictors, *left, full_rank=not record.get("one_hot"), absorbed=absorbed)
+    _ = layout.plan  # Pieces that do not fit together fail here, and not in some later call.
+    return layout
+
+
+def _grouping_record(grouping: Grouping) -> Record:
+    keys = [grouping.keys.get_level_values(at).tolist() for at in range(len(grouping.term))]
+    return ordered(variables=[variable.text for variable in grouping.term], keys=keys)
+
+
+def _grouping_from(record: Record) -> Grouping:
+    axes = [
+        pd.Index(keys, dtype=object if any(isinstance(key, str) for key in keys[:1]) else None)
+        for keys in record["keys"]
+    ]
+    return Grouping(
+        tuple(map(variable_from, record["variables"])), pd.MultiIndex.from_arrays(axes) if axes[1:] else axes[0]
+    )
 
 
 def _if_any(**fields: Any) -> Record:
@@ -201,7 +189,7 @@ def _predictor_record(variable: Variable, predictor: Predictor) -> Record:
         return ordered(text=variable.text, suffixes=list(predictor.suffixes))
     contrast = predictor.contrast
     saved = contrast.name if contrast.matrix is None else [np.array(contrast.matrix), contrast.suffixes]
-    marks = _if_any(numerals=_numerals(predictor.levels))
+    marks = _if_any(numerals=_numerals(predictor.levels), base=contrast.base is not None and [contrast.base])
     return ordered(text=variable.text, levels=list(predictor.levels), contrast=saved, **marks)
 
 
@@ -211,6 +199,7 @@ def _predictor_from(record: Record) -> tuple[Variable, Predictor]:
         return variable, Covariate(tuple(record["suffixes"]))
     saved = record["contrast"]
     contrast = Contrast.named(saved) if isinstance(saved, str) else Contrast.of(*saved)
+    contrast = replace(contrast, base=record["base"][0]) if "base" in record else contrast
     return variable, CodedFactor(tuple(_marked(record["levels"], record.get("numerals"))), contrast)
 
 

@@ -22,7 +22,7 @@ from ..data.values import Logical, Numeric, RowError, Value, kind_of, text_of
 from .functions.custom import CustomCall, Operand, is_function
 from .functions.operators import OPERATORS, prefix
 from .functions.signature import Builtin, Mode, Slot, match_arguments
-from .functions.table import FUNCTIONS, PACKAGES
+from .functions.table import ELSEWHERE, FUNCTIONS, PACKAGES
 from .learning import Column, Digest, Learned, State
 from .scope import Found, Scope
 
@@ -86,15 +86,27 @@ class Evaluator:
                 raise self.located(error, node) from None
         return result.value
 
+    def found(self, variable: Variable) -> Found:
+        """Its value, which may be a constant. Not for partitions."""
+        result = self._evaluate(variable.node)
+        assert isinstance(result, Found)
+        return result
+
     def located(self, error: WilkinsonError, node: Node) -> WilkinsonError:
         """The error with the expression, the row and a caret added."""
         label = deparse(node)
         label = label if len(label) <= 80 else label[:77] + "..."
+        name, pairing = quoted_name(node) or node, self.scope.pairing
+        column = name.text if isinstance(name, Name) else None
         if isinstance(error, RowError):
-            where = "" if self.scope.pairing.size is None else f", {self.scope.pairing.row(error.position)}"
-            return DataError(node.span.point(f"{label}{where}: {error}"))
+            where, row = (
+                ("", None)
+                if pairing.size is None
+                else (f", {pairing.row(error.position)}", pairing.label(error.position))
+            )
+            return DataError(node.span.point(f"{label}{where}: {error}"), column=column, row=row, levels=error.levels)
         is_named = isinstance(node, Name) and repr(node.text) in str(error)
-        return type(error)(node.span.point(str(error) if is_named else f"{label}: {error}"))
+        return error.reworded(node.span.point(str(error) if is_named else f"{label}: {error}"), column=column)
 
     def _evaluate(self, node: Node) -> _Result:
         with np.errstate(all="ignore"):  # As in R, log(-1) is just missing.
@@ -166,6 +178,8 @@ class Evaluator:
             if isinstance(result, Awaited) or isinstance(right, Awaited):
                 result = Awaited()
                 continue
+            if operator == "||":
+                raise FormulaError("write a single | for 'or'")
             if operator == "%in%" and right.per_row:
                 raise FormulaError("the right side of %in% must be a constant, such as c(1, 2)")
             learn.per_row = self._pair([result] if operator == "%in%" else [result, right])
@@ -239,6 +253,8 @@ class Evaluator:
         elif node.package not in PACKAGES:
             raise FormulaError(f"the only packages are {listing(PACKAGES)}; pass your own function in env=")
         if name not in FUNCTIONS:
+            if name in ELSEWHERE:
+                raise FormulaError(f"unknown function {name!r}; {ELSEWHERE[name]}")
             hint = did_you_mean(name, FUNCTIONS) or "."
             raise FormulaError(f"unknown function {name!r}{hint} Your own functions go in env={{{name!r}: ...}}")
         return FUNCTIONS[name]

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
+from ...errors import WilkinsonError, listing
 from ...formula.terms import Variable
 from ...grammar.deparse import deparse
+from ...grammar.parser import parse_expression
 from ...grammar.tree import Call, Member, Name, Node, children, quoted_name
 from ..data.values import Value
 
@@ -70,3 +74,15 @@ class Learned:
 
     def required_columns(self, variables: Iterable[Variable]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.columns[key].name for key in self.column_keys(variables)))
+
+    def state_of(self, call: Variable) -> Mapping[str, Any]:
+        """A copy. Levels are under "levels", and a state that is no mapping is under "state"."""
+        states = {Variable.of(parse_expression(text)): states for text, states in self.states.items()}
+        if call not in states:
+            raise WilkinsonError(f"{call.label} learned nothing here; these did: {listing(self.states) or 'none'}")
+        is_own = isinstance(call.node, Call) and call.node.function in self.functions
+        found: dict[str, list[Any]] = {}
+        for state in deepcopy(states[call]):  # A call on several columns has a state for each.
+            for name, value in (state if isinstance(state, dict) else {"state" if is_own else "levels": state}).items():
+                found.setdefault(name, []).append(value)
+        return MappingProxyType({name: values[0] if len(values) == 1 else values for name, values in found.items()})

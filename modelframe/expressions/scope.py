@@ -193,7 +193,7 @@ class Scope:
             try:
                 self._named(name.text)
             except DataError as error:
-                raise DataError(name.span.point(str(error))) from None
+                raise error.reworded(name.span.point(str(error))) from None
 
     def has_constant(self, name: str) -> bool:
         return any(
@@ -259,4 +259,4 @@ def _setting(given: Any) -> Value:
 
 def _unknown(name: str, known: list[str]) -> DataError:
     hint = did_you_mean(name, known) or (f"; there are {listing(known)}" if known else "")
-    return DataError(f"no column {name!r}{hint}")
+    return DataError(f"no column {name!r}{hint}", column=name)

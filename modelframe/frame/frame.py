@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import compress
 from typing import Any
@@ -13,12 +13,13 @@ from typing import Any
 import numpy as np
 
 from ...errors import DataError
-from ...formula.terms import Variable
+from ...formula.terms import Term, Variable
 from ...grammar.tree import Name, walk
 from ...numerics import routes
 from ...numerics.arrays import Floats, Integers, Mask
 from ...numerics.threads import STREAMED, map_threads, serial_blas
 from ..data.levels import LevelCensus
+from ..data.tables import as_rows
 from ..data.values import Factor, Logical, Numeric, Value, as_vector, is_calendar, is_suspect, kind_of
 from ..expressions.evaluate import Awaited, Evaluator, Phase
 from ..expressions.learning import Learned
@@ -46,6 +47,8 @@ class ModelFrame:
     """Where each variable that has missing values has them."""
     keeps_gaps: bool
     """Whether some kept rows may have missing values, as under na_action="pass"."""
+    groups: dict[Term, Integers] = field(default_factory=dict)
+    """The codes of the groupings that were learned from these very rows, which need not be looked up again."""
 
     @property
     def count(self) -> int:
@@ -68,7 +71,7 @@ def whole_frame(
 def new_frame(
     learned: Learned, data: Any, variables: Iterable[Variable], offsets: Sequence[Variable], options: Options
 ) -> ModelFrame:
-    evaluator = Evaluator(Scope.of(data), Phase.NEW, learned)
+    evaluator = Evaluator(Scope.of(as_rows(data)), Phase.NEW, learned)
     return whole_frame(evaluator, list(dict.fromkeys([*variables, *offsets])), offsets, options)
 
 
@@ -110,7 +113,7 @@ def _frame_of(
     kept = _kept(scope, chosen, gaps, na_action)
     for label, value in suspects:
         if isinstance(value, Numeric) and value.stored.dtype.kind == "f":
-            _refuse(scope, np.isinf(value.stored), kept, f"{label} is infinite")
+            _refuse(scope, np.isinf(value.stored), kept, f"{label} is infinite", label)
     weights = _numbers(options["weights"], "weights") if "weights" in options else None
     if weights is not None:
         _refuse(scope, weights < 0, kept, "weights cannot be negative, but one is")
@@ -139,8 +142,12 @@ def _suspects(
     return list(compress(labelled, verdicts))
 
 
+def with_offsets(frame: ModelFrame, offsets: Sequence[Variable]) -> ModelFrame:
+    return replace(frame, offset=_total_offset(frame.values, frame.options, offsets))
+
+
 def _total_offset(
-    values: dict[Variable, Value], options: dict[str, Value], offsets: Sequence[Variable]
+    values: Mapping[Variable, Value], options: Mapping[str, Value], offsets: Sequence[Variable]
 ) -> Floats | None:
     addends = [_numbers(values[offset], offset.label) for offset in offsets]
     addends += [_numbers(options["offset"], "offset")] if "offset" in options else []
@@ -170,7 +177,7 @@ def _chosen(subset: Value | None) -> Mask | None:
 def _kept(scope: Scope, chosen: Mask | None, gaps: Mapping[str, Mask], na_action: str) -> Mask | None:
     if na_action == "fail":
         for label, missing in gaps.items():
-            _refuse(scope, missing, chosen, f"na_action is 'fail', and {label} is missing")
+            _refuse(scope, missing, chosen, f"na_action is 'fail', and {label} is missing", label)
     if na_action == "pass":
         gaps = {label: missing for label, missing in gaps.items() if label == "subset="}
     if not gaps:
@@ -179,10 +186,11 @@ def _kept(scope: Scope, chosen: Mask | None, gaps: Mapping[str, Mask], na_action
     return complete if chosen is None else complete & chosen
 
 
-def _refuse(scope: Scope, bad: Mask, among: Mask | None, message: str) -> None:
+def _refuse(scope: Scope, bad: Mask, among: Mask | None, message: str, column: str | None = None) -> None:
     rows = bad.any(axis=1) if bad.ndim == 2 else bad
     if (rows := rows if among is None else rows & among).any():
-        raise DataError(f"{message} in {scope.pairing.row(int(rows.argmax()))}")
+        row = int(rows.argmax())
+        raise DataError(f"{message} in {scope.pairing.row(row)}", column=column, row=scope.pairing.label(row))
 
 
 def _numbers(value: Value, name: str) -> Floats:
@@ -202,13 +210,14 @@ class Survey:
     levels: Mapping[Variable, LevelCensus]
 
     @classmethod
-    def of(cls, frame: ModelFrame, with_levels: bool = True) -> Survey:
+    def of(cls, frame: ModelFrame, coded: Iterable[Variable] = ()) -> Survey:
+        """With the levels of those `coded` variables that are factors."""
         chosen = frame.size if frame.chosen is None else int(np.count_nonzero(frame.chosen))
         missing = {label: int(np.count_nonzero(gaps)) for label, gaps in frame.gaps.items()}
         levels = {
             variable: LevelCensus.of(value, frame.kept)
-            for variable, value in frame.values.items()
-            if with_levels and isinstance(value, Factor)
+            for variable in coded
+            if isinstance(value := frame.values[variable], Factor)
         }
         return cls(frame.size, chosen, frame.count, missing, levels)
 

@@ -92,4 +92,4 @@ def _naming_partition(work: Callable[..., Result], number: int | None, *parts: p
     try:
         return work(*parts)
     except WilkinsonError as error:
-        raise type(error)(f"in partition {number}: {error}") from error.__cause__
+        raise error.reworded(f"in partition {number}: {error}") from error.__cause__

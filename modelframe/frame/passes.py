@@ -57,7 +57,7 @@ class _Findings:
     @classmethod
     def of(cls, reader: PartitionReader, partition: pd.DataFrame) -> _Findings:
         evaluator, frame = reader.evaluate(partition)
-        return cls(evaluator.digests, Survey.of(frame) if frame else None)
+        return cls(evaluator.digests, Survey.of(frame, reader.terms.coded) if frame else None)
 
     def merge(self, other: _Findings) -> _Findings:
         digests = {key: digest.merge(other.digests[key]) for key, digest in self.digests.items()}
@@ -72,16 +72,16 @@ def learn_in_passes(reader: PartitionReader, data: Any) -> tuple[PartitionReader
         # On no rows, evaluation shows what is still to be learned and what type each variable has.
         evaluator, frame = reader.evaluate(prototype(data))
         reader = replace(reader, learned=evaluator.learned())
-        if frame and not evaluator.digests and (survey or not _has_factor(frame.values)):
+        if (
+            frame
+            and not evaluator.digests
+            and (survey or not any(isinstance(frame.values[one], Factor) for one in reader.terms.coded))
+        ):
             break
         findings = _observe(partitions, reader)
         survey, reader = survey or findings.survey, _taught(reader, findings.digests)
     # Without factors nothing depends on the kept rows, and the fit's own pass counts them.
     return reader, frame.values, survey or Survey(1, 1, 1, {}, {})
-
-
-def _has_factor(values: Mapping[Variable, object]) -> bool:
-    return any(isinstance(value, Factor) for value in values.values())
 
 
 def _observe(partitions: Partitions, reader: PartitionReader) -> _Findings:
@@ -94,7 +94,7 @@ def _taught(reader: PartitionReader, digests: Mapping[str, Digest[Any]]) -> Part
         try:
             states[key] = (*states.get(key, ()), digest.finish())
         except WilkinsonError as error:
-            raise type(error)(f"{key}: {error}") from None
+            raise error.reworded(f"{key}: {error}") from None
     return replace(reader, learned=replace(reader.learned, states=states))
 
 

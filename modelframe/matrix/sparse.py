@@ -4,17 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 
-from ...numerics.arrays import Floats, Integers, code_type, look_up, require_memory
+from ...numerics.arrays import Floats, Integers, Sparse, code_type, look_up, require_memory
 from ...numerics.threads import map_threads
 from .arrays import Arrays, Block
 from .plan import Plan, Strip
-
-Sparse: TypeAlias = "csc_array[np.float64]"
 
 _FEW_BASELINES = 8  # Up to here, a pass for each is quicker than looking up every row.
 
@@ -118,4 +115,5 @@ def with_gaps(matrix: Sparse, gaps: list[tuple[Integers, range]]) -> Sparse:
     """The matrix with NaN in some rows of some runs of columns."""
     require_memory(4 * sum(len(rows) * len(columns) for rows, columns in gaps), "the NaNs of the sparse matrix")
     at = np.hstack([np.reshape(np.meshgrid(rows, columns), (2, -1)) for rows, columns in gaps])
-    return csc_array(matrix + csc_array((np.full(at.shape[1], np.nan), (at[0], at[1])), shape=matrix.shape))
+    rows, columns = at.astype(code_type(max(matrix.nnz + at.shape[1], *matrix.shape, 2**16)))  # As scikit-learn wants.
+    return csc_array(matrix + csc_array((np.full(len(rows), np.nan), (rows, columns)), shape=matrix.shape))

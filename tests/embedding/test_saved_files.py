@@ -12,7 +12,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import wilkinson as wk
-from wilkinson.modelframe.design.saving import VERSION
+from wilkinson.modelframe.design.documents import VERSION
 
 SAVED = Path(__file__).with_name("saved")
 VERSIONS = range(1, VERSION + 1)

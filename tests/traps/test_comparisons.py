@@ -92,7 +92,7 @@ def test_models_of_one_formula_on_other_values_are_not_nested(changed):
 def test_models_whose_contrasts_span_other_spaces_are_not_nested():
     small, large = (
         wk.lm(formula, sample(40), contrasts={"a": contrast})
-        for formula, contrast in (("y ~ a", [1, 0, -1]), ("y ~ a + z", [1, -2, 1]))
+        for formula, contrast in (("y ~ a", [[1], [0], [-1]]), ("y ~ a + z", [[1], [-2], [1]]))
     )
     with pytest.raises(wk.ModelError, match="not nested"):
         wk.anova(small, large)

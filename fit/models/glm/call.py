@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from ....formula.formula import Formula
-from ....modelframe.design.saving import from_json, to_json
+from ....modelframe.design.documents import from_json, to_json
 from ....modelframe.frame.options import Contrasts, NaAction, Options, RowOption
 from ...families import Family
 from ...inference.clusters import Cluster

@@ -36,7 +36,7 @@ class Opening:
             stride = _RUN * max(1, min(_THINNING, size * _THINNING // routes.SAMPLED_START), size // _MOST_SAMPLED) + 1
             rows = np.add.outer(np.arange(0, size, stride), np.arange(_RUN)).ravel()
             sample = _gathered(chunk.arrays, rows[rows < size])
-        return cls(Survey.of(chunk.frame, with_levels=False), sums, sample)
+        return cls(Survey.of(chunk.frame), sums, sample)
 
     def merge(self, other: Opening) -> Opening:
         assert self.sample and other.sample

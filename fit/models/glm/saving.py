@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from ....errors import WilkinsonError
-from ....modelframe.design.saving import Record, ordered
+from ....modelframe.design.documents import Record, ordered
 from ...families import Family
 from ...links import Link
 from ..saving import model_fields, model_record

@@ -9,14 +9,17 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ....errors import DataError, WilkinsonError
 from ....numerics.arrays import Integers
 from ...data.columns import read_column
-from ...data.copies import owned, to_pandas
-from ...data.values import Factor, Logical, Numeric, Value, as_labels, kind_of, picked
+from ...data.copies import owned, to_python
+from ...data.values import Factor, Numeric, Value, as_labels, kind_of, picked
 from ..learning import Learn
 from .factors import settled
+
+_MOST_COLUMNS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +96,7 @@ class CustomCall:
 
     def _run(self, rows: Integers | None = None) -> Any:
         values = [picked(one.value, rows) if one.per_row and rows is not None else one.value for one in self.operands]
-        pairs = [(one.name, _to_python(value)) for one, value in zip(self.operands, values, strict=True)]
+        pairs = [(one.name, to_python(value)) for one, value in zip(self.operands, values, strict=True)]
         named = {name.replace(".", "_"): value for name, value in pairs if name}
         try:
             return self.function(*(value for name, value in pairs if not name), **named)
@@ -103,21 +106,32 @@ class CustomCall:
     def depends_on_other_rows(self, result: Value) -> bool:
         """Whether some rows, given on their own, get other values than they got among all."""
         try:
-            return not all(_alike(self.value(rows), picked(result, rows)) for rows in self._trials(result.shape[0]))
+            return not all(_alike(self.value(rows), picked(result, rows)) for rows in self._trials(result))
         except WilkinsonError:
             return True
 
-    def _trials(self, size: int) -> list[Integers]:
+    def _trials(self, result: Value) -> list[Integers]:
+        size = result.shape[0]
         spread = np.linspace(size - 1, 0, min(size // 2 + 1, 256)).astype(np.intp)
-        # The extremes are where clipping, ranks and ranges show.
-        alone = {0, size // 2, size - 1}
-        for one in self.operands:
-            if one.per_row and isinstance(one.value, Numeric) and not one.value.missing.all():
-                column = one.value.columns[0]
-                alone |= {int(np.nanargmin(column)), int(np.nanargmax(column))}
-            if one.per_row:
-                alone.add(int(one.value.missing.argmax()))  # Where filling in from other rows shows.
+        columns = [result, *(one.value for one in self.operands if one.per_row)]
+        alone = {0, size // 2, size - 1}.union(*map(_telling_rows, columns))
         return [spread, *(np.array([row]) for row in sorted(alone))]
+
+
+def _telling_rows(value: Value) -> set[int]:
+    """Clipping, ranks and ranges show at the extremes, pooling in the rarest levels, and filling in at a gap."""
+    if not len(missing := value.missing) or missing.all():
+        return set()
+    if isinstance(value, Numeric):
+        columns = value.columns[:_MOST_COLUMNS]
+        return {
+            int(missing.argmax()),
+            *(int(find(one)) for one in columns for find in (np.nanargmin, np.nanargmax) if not pd.isna(one).all()),
+        }
+    counts = np.bincount(value.codes[~missing])
+    present = np.flatnonzero(counts)
+    ends = present[np.argsort(counts[present], kind="stable")][[0, 1 % len(present), -1]]
+    return {int(missing.argmax()), *(int((value.codes == code).argmax()) for code in ends)}
 
 
 def _alike(first: Value, second: Value) -> bool:
@@ -128,15 +142,3 @@ def _alike(first: Value, second: Value) -> bool:
     if isinstance(first, Numeric) and isinstance(second, Numeric):
         return bool(np.allclose(first.floats, second.floats, rtol=1e-10, atol=0, equal_nan=True))
     return kind_of(first) == kind_of(second) and as_labels(first) == as_labels(second)
-
-
-def _to_python(value: Value) -> Any:
-    """A copy, so that a function which works in place does no harm."""
-    if isinstance(value, Numeric):
-        floats = value.floats
-        return floats.copy() if floats.ndim else int(floats) if float(floats).is_integer() else float(floats)
-    if not value.shape:
-        return None if value.missing else bool(value.codes) if isinstance(value, Logical) else as_labels(value)[0]
-    if isinstance(value, Factor) and value.is_text:
-        return np.array([*value.levels, None], dtype=object)[value.codes]
-    return to_pandas(value)

@@ -13,7 +13,18 @@ from ....numerics.threads import each_block
 from ...data.disguises import read_number
 from ...data.labels import IntervalLabel
 from ...data.levels import LevelCensus, codes_among
-from ...data.values import Factor, Logical, Numeric, RowError, Value, as_factor, as_numeric, as_vector, matrix_of
+from ...data.values import (
+    Factor,
+    Logical,
+    Numeric,
+    RowError,
+    Value,
+    as_factor,
+    as_numeric,
+    as_strings,
+    as_vector,
+    matrix_of,
+)
 from ..learning import Learn
 from .factors import settled
 from .signature import AnyRows, FiniteNumber, Flag, LabelRows, NumberRows, Setting, TruthRows, Whole
@@ -195,3 +206,33 @@ def cbind(*values: NumberRows, names: tuple[str | None, ...]) -> Value:
         labels += (value.names or [""] * value.shape[1]) if len(value.shape) == 2 else [name or ""]
     matrix = np.array(np.broadcast_arrays(*columns), dtype=np.float64).T
     return matrix_of(matrix, tuple(labels) if any(labels) and matrix.ndim == 2 else None)
+
+
+def columns_of(x: NumberRows, j: Setting) -> Value:
+    """M[, j]: by names, by positions from 1, or all but those at negative positions."""
+    if len(x.shape) != 2:
+        raise DataError("[, j] takes the columns of a matrix, and this is one column")
+    names = x.names or ()
+    if isinstance(j, Factor):
+        if unknown := [name for name in as_strings(j) if name not in names]:
+            raise DataError(f"the matrix has no column {unknown[0]!r}; it has {listing(names) or 'no names'}")
+        places = list(map(names.index, as_strings(j)))
+    else:
+        wanted, every = as_vector(j).reshape(-1).tolist(), range(1, x.shape[1] + 1)
+        is_inside = all(at in every for at in wanted)
+        places = [int(at) - 1 for at in (wanted if is_inside else [at for at in every if -at not in wanted])]
+        if not (isinstance(j, Numeric) and places and (is_inside or all(-at in every for at in wanted))):
+            raise DataError(f"its columns are counted from 1 to {x.shape[1]}, as in R; -1 means all but the first")
+    return matrix_of(x.stored[:, places], tuple(x.suffixes[at] for at in places) if len(places) > 1 and names else None)
+
+
+def pnorm(q: NumberRows, mean: FiniteNumber = 0, sd: FiniteNumber = 1) -> Value:
+    from scipy.special import ndtr
+
+    return mapped(lambda values: np.asarray(ndtr((values - mean) / sd)), q)
+
+
+def qnorm(p: NumberRows, mean: FiniteNumber = 0, sd: FiniteNumber = 1) -> Value:
+    from scipy.special import ndtri
+
+    return mapped(lambda values: np.asarray(mean + sd * ndtri(values)), p)

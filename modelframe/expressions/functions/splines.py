@@ -81,18 +81,19 @@ def bs(
 ) -> Value:
     if not 1 <= degree <= MAX_DEGREE:
         raise DataError(f"the degree must be from 1 to {MAX_DEGREE}")
-    all_knots = _knots(learn, x, df, degree + intercept, knots, boundary_knots)
+    all_knots, outside = _knots(learn, x, df, degree + intercept, knots, boundary_knots)
     if ((x < all_knots[0]) | (x > all_knots[-1])).any():
         warn(
             f"bs() extrapolates beyond its boundary knots, {all_knots[0]:g} and {all_knots[-1]:g}; ns() is safer there"
         )
-    return _b_splines(tuple(all_knots.tolist()), degree, intercept).at(x)
+    return _b_splines(tuple(all_knots.tolist()), degree, intercept, outside).at(x)
 
 
 @lru_cache(maxsize=8)
-def _b_splines(knots: tuple[float, ...], degree: int, intercept: bool) -> _Pieces:
+def _b_splines(knots: tuple[float, ...], degree: int, intercept: bool, outside: tuple[int, int]) -> _Pieces:
+    """As in R, a knot beyond the boundary adds a column that is zero within it."""
     pieces = _Pieces.of(np.array(knots), degree)
-    return _Pieces(pieces.breaks, pieces.coefficients[not intercept :])
+    return _Pieces(pieces.breaks, np.pad(pieces.coefficients, [outside, (0, 0), (0, 0)])[not intercept :])
 
 
 def ns(
@@ -103,15 +104,15 @@ def ns(
     intercept: Flag = False,
     boundary_knots: FiniteNumbers | None = None,
 ) -> Value:
-    all_knots = _knots(learn, x, df, 1 + intercept, knots, boundary_knots)
+    all_knots, outside = _knots(learn, x, df, 1 + intercept, knots, boundary_knots)
     if all_knots[0] == all_knots[1] or all_knots[-1] == all_knots[-2]:
         raise DataError("a knot lies on the boundary, as it does when most values are tied; give knots= inside it")
-    return _natural_splines(tuple(all_knots.tolist()), intercept).at(x)
+    return _natural_splines(tuple(all_knots.tolist()), intercept, outside).at(x)
 
 
 @lru_cache(maxsize=8)
-def _natural_splines(knots: tuple[float, ...], intercept: bool) -> _Pieces:
-    pieces = _b_splines(knots, 3, intercept)
+def _natural_splines(knots: tuple[float, ...], intercept: bool, outside: tuple[int, int]) -> _Pieces:
+    pieces = _b_splines(knots, 3, intercept, outside)
     cubic = pieces.coefficients
     # Keep the combinations that have no curvature at either end, and continue them as straight lines.
     straight = np.linalg.qr(cubic[:, 2, [0, -1]] + 0.0, mode="complete").Q[:, 2:]
@@ -120,8 +121,10 @@ def _natural_splines(knots: tuple[float, ...], intercept: bool) -> _Pieces:
     return _Pieces(pieces.breaks, natural)
 
 
-def _knots(learn: Learn, x: Floats, df: int | None, least_df: int, inner: Floats | None, ends: Floats | None) -> Floats:
-    """All the knots in order, the boundary's included."""
+def _knots(
+    learn: Learn, x: Floats, df: int | None, least_df: int, inner: Floats | None, ends: Floats | None
+) -> tuple[Floats, tuple[int, int]]:
+    """The knots in order from boundary to boundary, and how many more lie below and above."""
     count = len(inner) if inner is not None else 0 if df is None else df - least_df
     if count > MAX_KNOTS:
         raise LimitError(f"a spline has at most {MAX_KNOTS:,} knots")
@@ -139,12 +142,11 @@ def _knots(learn: Learn, x: Floats, df: int | None, least_df: int, inner: Floats
     elif ends is None:
         known = moments(learn, x, "min", "max")
         ends = np.array([known["min"], known["max"]])
-    knots = np.concatenate([ends[:1], np.sort([] if inner is None else inner), ends[1:]])
     if not 0 < ends[1] - ends[0] < np.inf:
         raise DataError("the values do not vary, so a spline has no range")
-    if knots[1] < knots[0] or knots[-1] < knots[-2]:
-        raise DataError(f"the knots must lie within the boundary, {ends[0]:g} to {ends[1]:g}; see Boundary.knots")
-    return knots
+    inner = np.sort([] if inner is None else inner)
+    below, above = int((inner < ends[0]).sum()), int((inner > ends[1]).sum())
+    return np.concatenate([ends[:1], inner[below : len(inner) - above], ends[1:]]), (below, above)
 
 
 def _moved_inside(knots: Floats, ends: Floats) -> Floats:

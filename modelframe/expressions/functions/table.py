@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ....grammar.tree import INDEX, LIST
 from . import elementwise, factors, intervals, moments, polynomials, quantiles, splines, times
 from .signature import Builtin
 
@@ -78,7 +79,12 @@ FUNCTIONS = {
     "interaction": Builtin(factors.interaction),
     "C": Builtin(factors.with_contrast),
     "contr.treatment": Builtin(factors.treatment),
-    **{f"contr.{name}": Builtin(factors.contrast_function(name)) for name in ("sum", "helmert", "poly", "SAS")},
+    "contr.poly": Builtin(factors.polynomial_contrast),
+    **{f"contr.{name}": Builtin(factors.contrast_function(name)) for name in ("sum", "helmert", "sdif", "SAS")},
+    "addNA": Builtin(factors.add_na),
+    "pnorm": Builtin(elementwise.pnorm),
+    "qnorm": Builtin(elementwise.qnorm),
+    INDEX: Builtin(elementwise.columns_of),
 }
 
 _PYTHON_SPELLINGS = {
@@ -90,9 +96,13 @@ _PYTHON_SPELLINGS = {
     "np.where": "ifelse",
     "np.isnan": "is.na",
     "standardize": "scale",
+    "logit": "qlogis",
+    LIST: "c",
 }
 FUNCTIONS |= {spelling: FUNCTIONS[name] for spelling, name in _PYTHON_SPELLINGS.items()}
 FUNCTIONS |= {
+    "Treatment": Builtin(factors.patsy_treatment),
+    **{name: Builtin(factors.patsy_contrast(name)) for name in ("Sum", "Helmert", "Poly", "Diff")},
     "np.square": Builtin(elementwise.of_numbers(np.square)),
     "np.power": Builtin(elementwise.power),
     "np.round": Builtin(elementwise.numpy_round, keeps_unit=True),
@@ -101,3 +111,14 @@ FUNCTIONS |= {
 }
 
 PACKAGES = ("base", "stats", "splines")
+
+ELSEWHERE = {
+    "Error": "aov reads Error() strata",
+    **{name: f"model_matrix(specials=[{name!r}]) hands it to you" for name in ("Surv", "strata", "cluster", "s", "te")},
+    "i": 'write relevel(factor(year), "2010"), with its baseline, and cross it by :',
+    "cr": "write ns(x, df = 3), R's natural spline",
+    "lag": "make the lagged column first, as with groupby().shift()",
+    "diff": "make the differences first, as with groupby().diff()",
+    "ln": "write log(x)",
+}
+"""What to write for functions that other tools have."""
