@@ -140,9 +140,10 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     spellings: dict[str, list[str]] = {}
     for candidate in known:
         spellings.setdefault(candidate.strip().casefold(), []).append(candidate)
-    near = difflib.get_close_matches(
-        name.strip().casefold()[:100], spellings, n=3, cutoff=0.6 if len(name) > 3 else 0.7
-    )
+    wanted = name.strip().casefold()[:100]
+    near = difflib.get_close_matches(wanted, spellings, n=3, cutoff=0.6)
+    if len(wanted) <= 3:  # One letter changed makes another word, as lag is for log.
+        near = [key for key in near if set(wanted) <= set(key) or set(key) <= set(wanted)]
     offers = [repr(spelling) for key in near for spelling in spellings[key]]
     return f"; did you mean {' or '.join(offers)}?" if offers else ""
 

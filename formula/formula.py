@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -198,7 +199,11 @@ def _columns_in(root: Node) -> Iterable[str]:
 
 def one_sided(formula: str | Formula) -> Formula:
     """Where no response is needed, "x + z" is "~ x + z"."""
-    return Formula(f"~ {formula}" if isinstance(formula, str) and "~" not in formula else formula)
+    if isinstance(formula, str) and "~" not in formula:
+        with suppress(FormulaError):  # The message must point into the user's own text, as in "y = x".
+            parse_expression(formula)
+            formula = f"~ {formula}"
+    return Formula(formula)
 
 
 def has_dot(formula: Formula) -> bool:

@@ -10,6 +10,7 @@ that are written in C: an interrupt can leave a `Future` locked for ever.
 from __future__ import annotations
 
 import io
+import math
 import os
 import threading
 from collections.abc import Callable, Generator, Sequence
@@ -18,15 +19,6 @@ from dataclasses import dataclass
 from functools import cache, partial, reduce
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
-import math
-import os
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from contextvars import ContextVar
-from functools import cache, reduce
-from typing import TypeVar
 
 import numpy as np
 import threadpoolctl

@@ -21,6 +21,7 @@ from numpy.testing import assert_array_equal
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 import wilkinson as wk
+from wilkinson.numerics import threads
 
 BLAS = ThreadpoolController().select(user_api="blas").lib_controllers
 PATIENCE = 30
@@ -129,18 +130,18 @@ def test_results_are_the_same_on_any_thread():
 
 def test_a_limit_that_is_each_threads_own_is_set_and_restored_by_each(frame, monkeypatch):
     own = threading.local()
-    library = parallel._Library(lambda: getattr(own, "limit", 2), lambda limit: setattr(own, "limit", limit), True)
-    monkeypatch.setattr(parallel, "_blas", lambda: [library])
+    library = threads._Library(lambda: getattr(own, "limit", 2), lambda limit: setattr(own, "limit", limit), True)
+    monkeypatch.setattr(threads, "_blas", lambda: [library])
     both = threading.Barrier(2, timeout=PATIENCE)
 
     def limit_on_each(_):
         both.wait()
         return library.get_limit()
 
-    assert parallel.map_threads(limit_on_each, range(2), LARGE) == [1, 1]
+    assert threads.map_threads(limit_on_each, range(2), LARGE) == [1, 1]
     with ThreadPoolExecutor(1) as pool:
         fit = PausedFit(pool, frame)
-        with parallel.serial_blas():
+        with threads.serial_blas():
             fit.finish()
             assert (library.get_limit(), pool.submit(library.get_limit).result()) == (1, 2)
     assert library.get_limit() == 2
@@ -179,7 +180,7 @@ def interrupted_at(instant, action):
     instants, previous = itertools.count(), {}
 
     def trace(frame, event, _):
-        if not frame.f_code.co_filename.endswith(("parallel.py", "contextlib.py", "threadpoolctl.py")):
+        if not frame.f_code.co_filename.endswith(("threads.py", "contextlib.py", "threadpoolctl.py")):
             return None
         frame.f_trace_opcodes = True
         last = previous.get(id(frame))
@@ -211,8 +212,8 @@ def follows_a_call(code, last, offset):
 
 def test_an_interrupt_at_any_instant_leaves_blas_and_threads_as_found():
     def action():
-        with parallel.Crew(), parallel.serial_blas():
-            assert parallel.map_threads(abs, range(4), LARGE) == [0, 1, 2, 3]
+        with threads.Crew(), threads.serial_blas():
+            assert threads.map_threads(abs, range(4), LARGE) == [0, 1, 2, 3]
 
     action()
     running = set(threading.enumerate())
@@ -225,7 +226,7 @@ def test_an_interrupt_at_any_instant_leaves_blas_and_threads_as_found():
             thread.join(PATIENCE)
             assert not thread.is_alive(), instant
         both = threading.Barrier(2, timeout=PATIENCE)
-        assert parallel.map_threads(lambda _, both=both: (both.wait(), limits())[1], range(2), LARGE) == [{1}, {1}]
+        assert threads.map_threads(lambda _, both=both: (both.wait(), limits())[1], range(2), LARGE) == [{1}, {1}]
     assert instant > 50
     on_a_new_thread(assert_as_found)
 
@@ -245,6 +246,6 @@ def test_a_pass_stops_at_the_next_block(error, on_caller):
         time.sleep(0.005)
 
     with pytest.raises(error):
-        parallel.each_block(work, rows=1600, width=LARGE, step=1)
+        threads.each_block(work, rows=1600, width=LARGE, step=1)
     assert len(late) < 50  # Half of one thread's run of blocks.
     assert_as_found()

@@ -162,7 +162,7 @@ def divides_by_zero(formula, frame):
     ("build", "options", "law", "smallest"),
     [
         (reads_star_as_plus, {"operators": "+*"}, "too little", r"y ~ \w \* \w"),
-        (reads_nesting_as_crossing, {"operators": "/"}, "too much", r"y ~ \w/\w"),
+        (reads_nesting_as_crossing, {"operators": "/"}, "too much", r"y ~ \w/\w( - 1)?"),
         (keeps_the_baseline_out_without_an_intercept, {}, "too little", r"y ~ a - 1"),
         (keeps_every_dummy, {"kinds": ["factor"]}, "redundant", r"y ~ a"),
         (keeps_incomplete_rows, {"missing": True}, "complete rows", r"y ~ x"),

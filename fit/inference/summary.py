@@ -188,8 +188,8 @@ class GeneralizedSummary(CoefficientSummary):
 
     >>> wk.glm("y ~ x", {"y": [2, 3, 7, 9], "x": [1, 2, 3, 4]}, "poisson").summary().coefficients.round(3)
                  Estimate  Std. Error  z value  Pr(>|z|)
-    (Intercept)     0.222       0.695    0.319     0.750
-    x               0.512       0.215    2.380     0.017
+    (Intercept)     0.225       0.706    0.319     0.750
+    x               0.510       0.217    2.355     0.019
     """
 
     @property

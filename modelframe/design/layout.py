@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 
 import pandas as pd
 
@@ -65,8 +65,13 @@ class Layout:
         is_small = all(
             isinstance(one, Covariate) or len(one.levels) <= routes.CACHED_COLUMNS for one in predictors.values()
         )
-        known = is_small and options.full_rank and _remembered(terms, tuple(predictors.values()), names, levels, offset)
-        return known or cls(terms, predictors, names, levels, offset, full_rank=options.full_rank)
+        if is_small and options.full_rank:
+            # A level that was a number equals the same text, but matches other labels by another rule.
+            labels = [levels or (), *(one.levels for one in predictors.values() if isinstance(one, CodedFactor))]
+            kinds = tuple(map(type, chain.from_iterable(labels)))
+            if known := _remembered(terms, tuple(predictors.values()), names, levels, offset, kinds):
+                return known
+        return cls(terms, predictors, names, levels, offset, full_rank=options.full_rank)
 
     def with_terms(self, terms: Iterable[Term]) -> Layout:
         model = self.expanded.with_terms(terms)
@@ -79,7 +84,8 @@ class Layout:
         """Whether each of its columns is built just as one of ours is."""
         ours, theirs = self._suffixes(), other._suffixes()
         same_variables = other.predictors.items() <= self.predictors.items()
-        return same_variables and other.intercept <= self.intercept and theirs.items() <= ours.items()
+        has_constants = other.intercept <= self.intercept and {*other.expanded.absorbed} <= {*self.expanded.absorbed}
+        return same_variables and has_constants and theirs.items() <= ours.items()
 
     def _suffixes(self) -> dict[Term, list[tuple[str, ...]]]:
         pairs = zip(self.terms, self.ingredients, strict=True)
@@ -186,6 +192,11 @@ class Layout:
         return (*self.predictors, *(variable for term in self.expanded.absorbed for variable in term))
 
     @property
+    def absorbed_counts(self) -> tuple[int, ...]:
+        """How many levels each absorbed factor has."""
+        return tuple(len(grouping.keys) for grouping in self.absorbed)
+
+    @property
     def offsets(self) -> tuple[Variable, ...]:
         """Those that are expressions."""
         return (*self.expanded.offsets, self.offset) if isinstance(self.offset, Variable) else self.expanded.offsets
@@ -198,6 +209,7 @@ def _remembered(
     names: tuple[str, ...],
     levels: tuple[str, ...] | None,
     offset: Variable | bool,
+    _kinds: tuple[type, ...],
 ) -> Layout | None:
     """On small data, working out the columns takes longer than the fit; and a loop of fits asks again and again."""
     layout = Layout(terms, dict(zip(terms.predictors, predictors, strict=True)), names, levels, offset)

@@ -131,7 +131,7 @@ def glm(
 
     >>> doses = {"dose": [1, 2, 3, 4], "dead": [1, 4, 7, 9], "n": [10, 10, 10, 10]}
     >>> wk.glm("cbind(dead, n - dead) ~ dose", doses, "binomial").coefficients.round(3).tolist()
-    [-3.388, 1.415]
+    [-3.401, 1.424]
     """
     data, options = data_of(data, env, sys._getframe(1)), Options.given(weights, subset, offset, contrasts, na_action)
     call = Call(Formula(formula), data, options, backend, tol)

@@ -250,7 +250,7 @@ class _Search:
             own = np.zeros(own.shape)
             own[solution.kept] = back_solve(solution.square, effects)
         solution = replace(solution, coefficients=own, effects=effects)
-        deviance = max(self.tally[0] - self.step.size**2, 0.0)
+        deviance = max(float(self.tally[0]) - self.step.size**2, 0.0)
         return Maximum(coefficients, solution, deviance, self.iterations, self.identified, self.directions)
 
     def _is_pinned(self, coefficients: Floats) -> bool:
