@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 OLDEST ?= .venv-oldest
 # An editable install of this layout links each file, so it is repeated when the list of files changes.
-FILES := $(shell find *.py datasets fit formula grammar integrations modelframe testing -type f ! -name '*.pyc' | sort | cksum | cut -d' ' -f1)
+FILES := $(shell find *.py datasets fit formula grammar integrations modelframe numerics testing -type f ! -name '*.pyc' | sort | cksum | cut -d' ' -f1)
 
 .PHONY: demo test test-oldest lint test-r record-r images bench
 
@@ -27,7 +27,7 @@ test-r: $(VENV)/test-$(FILES)
 	$(BIN)/python tests/r/differential.py
 
 record-r:
-	LC_COLLATE=C Rscript tests/r/record.R
+	for script in record clusters wider; do LC_COLLATE=C Rscript tests/r/$$script.R || exit; done
 
 images: $(VENV)/test-$(FILES)
 	$(BIN)/python tests/pages.py

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from ..errors import ModelError
 from ..modelframe.matrix.arrays import Arrays
 from ..modelframe.matrix.lengths import squared_lengths
 from ..modelframe.matrix.plan import Plan
 from ..modelframe.matrix.product import map_product, multiplier
 from ..numerics.arrays import Floats, Integers, Mask, refusing_overflow
 from ..numerics.threads import join_blocks
+from .leastsquares.absorbed.tables import absorbed_codes
 from .leastsquares.refinement import exact_residuals
 from .leastsquares.solution import Solution
 from .leastsquares.source import response_block, with_responses
@@ -23,6 +25,13 @@ ByRows = Callable[[slice | Integers], Floats]
 """Values for any of the kept rows."""
 
 _HUGE = 2.0**600
+
+
+def needs_dummies(purpose: str) -> ModelError:
+    return ModelError(
+        f"{purpose} needs the absorbed effects' own columns and covariance, which are never computed; "
+        "write the factors before the |, as factor(g), if they have no more than some thousands of levels"
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +45,25 @@ class Fitted:
     _solution: Solution
     chunk: Chunk
 
-    @property
+    @cached_property
     def arrays(self) -> Arrays:
-        """What `plan` reads."""
-        return self.chunk.arrays
+        """What `plan` reads. Absorbed effects have joined the offset."""
+        arrays, absorbed = self.chunk.arrays, self._solution.absorbed
+        if absorbed is None:
+            return arrays
+        offset = absorbed.of_rows(absorbed.values, arrays)
+        offset += 0 if arrays.offset is None else arrays.kept_rows(arrays.offset)
+        return replace(arrays, offset=arrays.all_rows(offset))
+
+    @property
+    def regressors(self) -> tuple[Plan, Arrays]:
+        """The columns that R is the triangle of: X, or what the absorbed factors leave of it."""
+        absorbed = self._solution.absorbed
+        return absorbed.projection.within(self.plan, self.chunk.arrays) if absorbed else (self.plan, self.arrays)
+
+    @cached_property
+    def absorbed_codes(self) -> list[Integers]:
+        return absorbed_codes(self.chunk.arrays)
 
     def linear_predictors(self) -> Floats:
         """A column for each response, with any offset included."""
@@ -99,6 +123,8 @@ class Fitted:
     @cached_property
     def unit_variances(self) -> Floats:
         """x' inverse(X'WX) x for each row."""
+        if self._solution.absorbed:
+            raise needs_dummies("a leverage, or a prediction's standard error,")
         return squared_lengths(self.plan, self.arrays, self._solution.whitener)
 
     def unit_errors(self) -> Floats:
@@ -119,13 +145,24 @@ class Fitted:
 
     def limits(self) -> Floats | None:
         """To add to each linear predictor: 0, NaN if it is not estimable, or its infinite limit. None for zeros."""
+        found, absorbed = self._limits_of_slopes(), self._solution.absorbed
+        if absorbed is None:
+            return found
+        found = np.where(absorbed.can_estimate(self.arrays), 0 if found is None else found, np.nan)
+        if absorbed.limits is None:
+            return found
+        infinite = absorbed.of_rows(absorbed.limits, self.arrays)
+        return np.where(infinite == 0, found, infinite)
+
+    def _limits_of_slopes(self) -> Floats | None:
         solution = self._solution
         if solution.null_vector is None:
             return None
+        plan, arrays = self.regressors
         with np.errstate(all="ignore"):
-            drift = abs(map_product(self.plan, self.arrays, solution.null_vector[:, None])[:, 0])
+            drift = abs(map_product(plan, arrays, solution.null_vector[:, None])[:, 0])
             found: Mask = ~(drift <= solution.usual_drift)
             if len(doubtful := np.flatnonzero(found & (drift < 1e100))):
-                variances = squared_lengths(self.plan, self.arrays.picked(doubtful), solution.whitener)
+                variances = squared_lengths(plan, arrays.picked(doubtful), solution.whitener)
                 found[doubtful] = ~solution.is_estimable(drift[doubtful], variances)
         return np.where(found, np.nan, 0)

@@ -14,6 +14,7 @@ from types import FrameType
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from ..errors import ModelError
 from ..formula.formula import Formula, has_dot, terms_of
@@ -23,7 +24,7 @@ from ..modelframe.expressions.learning import Learned
 from ..modelframe.frame.options import Options, remembered
 from ..numerics.arrays import Floats, Integers, Mask
 from .families import Family
-from .fitted import ByRows, Fitted
+from .fitted import ByRows, Fitted, needs_dummies
 from .leastsquares.backends.cross_products import auto
 from .leastsquares.problem import Solver
 from .leastsquares.reduction import Reduction
@@ -102,7 +103,33 @@ class Model(ABC):
 
     def notes(self) -> list[str]:
         """What its summary must say beyond the figures."""
-        return []
+        if not (absorbed := self._solution.absorbed):
+            return []
+        counts = (f"{label} ({values.count():,})" for label, values in self.fixed_effects().items())
+        bound = "The rank of the absorbed factors is an upper bound, so the degrees of freedom are conservative"
+        return [f"Absorbed levels: {', '.join(counts)}", *[bound] * (not absorbed.is_rank_exact)]
+
+    # The absorbed factors, if there are any.
+
+    @property
+    def absorbed_rank(self) -> int:
+        return self._solution.absorbed.rank if self._solution.absorbed else 0
+
+    @property
+    def absorbed_norm(self) -> float:
+        """Of what they explain of the response, about its mean."""
+        return self._solution.absorbed.explained if self._solution.absorbed else 0.0
+
+    def fixed_effects(self) -> dict[str, pd.Series[float]]:
+        """In no order, and NaN at the levels without rows."""
+        pairs = zip(
+            self.layout.absorbed, self._solution.absorbed.shown() if self._solution.absorbed else (), strict=True
+        )
+        return {grouping.label: pd.Series(values, grouping.index, name=grouping.label) for grouping, values in pairs}
+
+    def require_dummies(self, purpose: str) -> None:
+        if self.layout.absorbed:
+            raise needs_dummies(purpose)
 
     # The coefficients.
 
@@ -135,7 +162,7 @@ class Model(ABC):
 
     @property
     def df_residual(self) -> int:
-        return self.nobs - self.rank
+        return self.nobs - self.rank - self.absorbed_rank
 
     def with_aliased(self, values: Floats) -> Floats:
         """One entry or row for each column, with NaN where it has no finite estimate."""
@@ -204,7 +231,7 @@ class Model(ABC):
     def log_lik(self) -> float: ...
 
     def null_deviance(self) -> float:
-        return self.deviance + self.on_columns([0] * self.layout.intercept)[1]
+        return self.deviance + self.on_columns([0] * self.layout.intercept)[1] + self.absorbed_norm**2
 
     def deviance_with(self, column: int, value: float) -> float:
         """If one coefficient is held at a value."""
@@ -223,7 +250,7 @@ class Model(ABC):
     @property
     def parameters(self) -> int:
         """How many the likelihood was maximised over."""
-        return self.rank + 1
+        return self.rank + self.absorbed_rank + 1
 
     @abstractmethod
     def criterion(self, deviances: Floats) -> Floats:
@@ -328,7 +355,7 @@ class Model(ABC):
         has_intercept = self.layout.intercept
 
         def reduce(fitted: Fitted) -> Reduction:
-            return Reduction.of(Rescaled(fitted.plan, fitted.arrays, has_intercept, scales(fitted)), auto)
+            return Reduction.of(Rescaled(*fitted.regressors, has_intercept, scales(fitted)), auto)
 
         reduction = self.reduce(purpose, reduce, Reduction.merge)
         root = reduction.uncentred(reduction.small)[:, : reduction.predictors] @ self.whitener

@@ -70,6 +70,14 @@ class Fit(Printable):
         model = self._model
         return cast("pd.Series[float]", model.tabulate("fitted_values", lambda fitted: fitted.means(), model.output))
 
+    @property
+    def fixed_effects(self) -> dict[str, pd.Series[float]]:
+        """For `y ~ x | g + h`, the effects of each absorbed factor. Only their sum for a row is determined.
+
+        The factor with most levels carries the constant; the others have a mean of zero in each connected group.
+        """
+        return {label: values.dropna().sort_index() for label, values in self._model.fixed_effects().items()}
+
     def _page(self) -> Page:
         model, layout = self._model, self._model.layout
         values = model.estimates()

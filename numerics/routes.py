@@ -56,3 +56,12 @@ SAMPLED_START = 2**16
 
 WIDE_FACTORIZATION = 2000
 """Columns. Only from here does work on the small matrix gain from BLAS's own threads."""
+
+DENSE_TABLE = 2
+"""Cells for each row, up to which the table of two absorbed factors is dense."""
+
+FEW_LEVELS = 200
+"""Absorbed levels, beyond those of the largest factor, that are always solved for by factorisation."""
+
+CHEAP_FACTORIZATION = 2000
+"""Operations for each entry of the levels' system. So many cost no more than the iterations that they save."""

@@ -39,7 +39,7 @@ def anova(fit: Fit, *others: Fit, type: int | str = 1) -> Table:
     """
     require_choice("type", type, _TYPES)
     models, kind = [single(one, "anova") for one in (fit, *others)], _TYPES[type]
-    warn_if_exact(max(models, key=lambda one: one.rank))
+    warn_if_exact(min(models, key=lambda one: one.df_residual))
     if others:
         if kind != 1:
             raise ModelError("type is for the terms of one model, not for a comparison of several")

@@ -48,6 +48,10 @@ def _kept_groups(chunk: Chunk, column: Variable | Any) -> Groups:
     return replace(groups, codes=codes)
 
 
+def variables_of(ways: Sequence[Way]) -> list[Variable]:
+    return [column for way in ways for column in way.columns if isinstance(column, Variable)]
+
+
 def read_ways(cluster: Any, rows: int | None) -> list[Way]:
     """A list that has an entry for each of the data's `rows` holds labels, and not terms."""
     found = list(_ways(cluster, rows))

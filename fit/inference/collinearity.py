@@ -27,6 +27,7 @@ def vif(fit: Fit, type: str = "terms") -> Table:
     layout, learned = model.layout, model.learned
     if len(layout.spans) < 2:
         raise ModelError("vif needs at least two terms")
+    model.require_dummies("vif")
     if len(model.kept) < model.rank:
         raise ModelError("vif is undefined with infinite coefficients, as under separation")
     if model.rank < layout.width:

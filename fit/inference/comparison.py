@@ -17,13 +17,13 @@ from .tests import deviance_tests
 
 
 def compare(models: Sequence[Model]) -> Table:
-    largest = max(range(len(models)), key=lambda at: models[at].rank)
+    largest = max(range(len(models)), key=lambda at: -models[at].df_residual)
     pairs = set(pairwise(range(len(models))))
-    if (ranks := [model.rank for model in models]) not in (sorted(ranks), sorted(ranks)[::-1]):
+    if (ranks := [model.df_residual for model in models]) not in (sorted(ranks), sorted(ranks)[::-1]):
         pairs |= {(min(at, largest), max(at, largest)) for at in range(len(models)) if at != largest}
     for first, second in sorted(pairs):
         try:
-            _require_nested(*sorted((models[first], models[second]), key=lambda model: model.rank))
+            _require_nested(*sorted((models[first], models[second]), key=lambda model: -model.df_residual))
         except ModelError as error:
             raise ModelError(f"models {first + 1} and {second + 1} cannot be compared: {error}") from None
     residual_df, rss = np.array([(model.df_residual, model.deviance) for model in models], np.float64).T
@@ -56,7 +56,7 @@ def _require_nested(small: Model, large: Model) -> None:
         raise ModelError(f"one is {_kind(small)}, and the other {_kind(large)}; compare by aic")
     if small.given_theta != large.given_theta:
         raise ModelError("they were not given the same theta")
-    variables, may_be_plain = tuple(small.layout.predictors), large.layout.has_columns_of(small.layout)
+    variables, may_be_plain = small.layout.inputs, large.layout.has_columns_of(small.layout)
     is_generalized = large.family is not None
 
     def is_plain(first: Chunk, second: Chunk) -> bool:

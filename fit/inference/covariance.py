@@ -57,7 +57,9 @@ class Covariance:
         require_choice("the type of covariance", "const" if spec is None else spec, ("const", *LEVERAGE_POWERS))
         if cluster is not None:
             return cls._clustered(
-                model, ("HC0" if model.family else "HC1") if spec in (None, "const") else spec, cluster
+                model,
+                ("HC0" if model.family and not model.layout.absorbed else "HC1") if spec in (None, "const") else spec,
+                cluster,
             )
         if spec in LEVERAGE_POWERS:
             return cls._robust(model, meat(model, spec), model.df_reference, f"Covariance: robust ({spec})")

@@ -84,6 +84,7 @@ def predictor_names(model: Model, given: str | Sequence[str]) -> list[str]:
 
 def reference_axes(model: Model, at: Mapping[str, Any]) -> dict[str, Value]:
     """The typical values, with those that the user chose in their place."""
+    model.require_dummies("a mean at typical values")
     if not isinstance(at, Mapping):
         raise ModelError("at must be a mapping from predictors to values")
     keys, given = data_keys(model), {}

@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 
 from ...errors import DataError, ModelError
-from ...formula.terms import Variable
 from ...modelframe.data.groups import Groups
 from ...modelframe.data.levels import codes_present
 from ...modelframe.matrix.cells import CellSums, sums_by_group
@@ -22,7 +21,8 @@ from ...numerics.arrays import Floats, Integers, code_type, require_memory
 from ...numerics.threads import Crew
 from ..fitted import ByRows, Fitted
 from ..model import Model
-from .clusters import Way
+from .clusters import Way, variables_of
+from .counting import Counts
 
 LEVERAGE_POWERS = {"HC0": 0.0, "HC1": 0.0, "HC2": 0.5, "HC3": 1.0}
 """Each residual is divided by this power of one minus its leverage."""
@@ -71,32 +71,35 @@ def clustered_meat(model: Model, kind: str, ways: Sequence[Way]) -> tuple[Floats
     """
     whitener, with_leverage = model.whitener, bool(LEVERAGE_POWERS[kind])
     crossings = [chosen for size in range(len(ways)) for chosen in combinations(range(len(ways)), size + 1)]
-    variables = [column for way in ways for column in way.columns if isinstance(column, Variable)]
+    if with_leverage:
+        model.require_dummies(kind)
+    counts = Counts.of(model, ways)
 
     def sums_of(fitted: Fitted) -> list[_ClusterSums]:
         groups = [way.groups(fitted.chunk) for way in ways]
         crossed = (reduce(Groups.crossed, (groups[at] for at in chosen)) for chosen in crossings)
-        return [_cluster_sums(fitted, whitener, clusters, with_leverage) for clusters in crossed]
+        return [_cluster_sums(fitted, whitener, clusters, with_leverage, counts) for clusters in crossed]
 
     def merge(first: list[_ClusterSums], second: list[_ClusterSums]) -> list[_ClusterSums]:
         return list(map(_ClusterSums.merge, first, second))
 
     with Crew():
-        found = model.reduce("a clustered covariance", sums_of, merge, variables)
+        found = model.reduce("a clustered covariance", sums_of, merge, variables_of(ways))
     sums = [one.sums[one.sums[:, 0] > 0] for one in found]
     meats = [
-        (-1) ** (len(chosen) + 1) * _meat_of(model, kind, one) for chosen, one in zip(crossings, sums, strict=True)
+        (-1) ** (len(chosen) + 1) * _meat_of(model, kind, one, counts)
+        for chosen, one in zip(crossings, sums, strict=True)
     ]
     return reduce(np.add, meats), list(map(len, sums[: len(ways)]))
 
 
-def _meat_of(model: Model, kind: str, sums: Floats) -> Floats:
+def _meat_of(model: Model, kind: str, sums: Floats, counts: Counts) -> Floats:
     count, rank, power = len(sums), len(model.kept), LEVERAGE_POWERS[kind]
     if count < 2:
         raise DataError("cluster must divide the rows into at least two groups")
     scores: Floats = sums[:, 1 : rank + 1] / residual_unit(model)
     if not power:
-        small_sample = (model.nobs - 1) / (model.df_residual or math.nan) if kind == "HC1" else 1
+        small_sample = (counts.rows - 1) / (max(counts.rows - counts.parameters, 0) or math.nan) if kind == "HC1" else 1
         return np.asarray(scores.T @ scores * (count / (count - 1) * small_sample))
     # Q'(I - QQ')^-p e = (I - Q'Q)^-p Q'e, which needs no matrix the size of the cluster.
     leverages, vectors = np.linalg.eigh(sums[:, rank + 1 :].reshape(count, rank, rank))
@@ -106,15 +109,15 @@ def _meat_of(model: Model, kind: str, sums: Floats) -> Floats:
     return np.asarray(scores.T @ scores)
 
 
-def _cluster_sums(fitted: Fitted, whitener: Floats, clusters: Groups, with_leverage: bool) -> _ClusterSums:
+def _cluster_sums(
+    fitted: Fitted, whitener: Floats, clusters: Groups, with_leverage: bool, counts: Counts
+) -> _ClusterSums:
     codes, count, rank = clusters.codes, len(clusters.keys), whitener.shape[1]
     require_memory(4 * count * (rank + 1) ** (1 + with_leverage), f"a covariance over {count:,} clusters")
-    residuals, weights, prior = fitted.working_residuals[:, 0], fitted.working_weights, fitted.chunk.weights
+    residuals, weights, counted = fitted.working_residuals[:, 0], fitted.working_weights, counts.counted(fitted)
     by_cluster = CellSums(codes.astype(code_type(max(4 * len(codes), count, 2**16))), count)
-    scores = sums_by_group(
-        fitted.plan, fitted.arrays, by_cluster, residuals if weights is None else residuals * weights
-    )
-    sums = [codes_present(codes, None, count) if prior is None else by_cluster(prior), scores @ whitener]
+    scores = sums_by_group(*fitted.regressors, by_cluster, residuals if weights is None else residuals * weights)
+    sums = [codes_present(codes if counted is None else codes[counted], None, count), scores @ whitener]
     grams = [_grams(fitted, whitener, codes, count)] if with_leverage else []
     return _ClusterSums(clusters.keys, np.column_stack([*sums, *grams]))
 

@@ -112,7 +112,7 @@ def _path(models: Sequence[Submodel], k: float) -> Table:
     for before, after in pairwise(models):
         [term] = set(before.terms) ^ set(after.terms)
         rows.append(f"{'+' if term in after.terms else '-'} {term_label(term)}")
-    df = np.array([model.host.nobs - model.rank for model in models], dtype=np.float64)
+    df = np.array([model.host.nobs - model.host.absorbed_rank - model.rank for model in models], dtype=np.float64)
     rss = np.array([model.deviance for model in models])
     columns = {
         "Df": np.diff(df, prepend=np.nan),

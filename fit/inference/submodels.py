@@ -92,7 +92,7 @@ class Submodel:
     def criteria(self, moves: Sequence[Move], k: float) -> Floats:
         """As R's extractAIC: first for the model as it is, then after each move."""
         require_penalty(k)
-        ranks = self.rank + np.array([0, *(move.df for move in moves)])
+        ranks = self.rank + self.host.absorbed_rank + np.array([0, *(move.df for move in moves)])
         return np.asarray(self.host.criterion(self.deviances(moves)) + k * ranks)
 
     def deviances(self, moves: Sequence[Move]) -> Floats:

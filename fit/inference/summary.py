@@ -110,16 +110,28 @@ class Summary(CoefficientSummary):
         """Of what is explained, and what is not. As in R, they are about the mean only if there is an intercept."""
         return float(norms(self._model.effects[self._first_slope :])[0]), float(self._model.residual_norms[0])
 
+    def _share(self, absorbed: float) -> float:
+        explained = math.hypot(self._norms[0], absorbed)
+        return (
+            (explained / (math.hypot(explained, self._norms[1]) or math.nan)) ** 2
+            if self._model_df or absorbed
+            else 0.0
+        )
+
     @property
     def r_squared(self) -> float:
         """The share of the response's variation that is explained. Without an intercept, variation is from zero."""
-        explained, residual = self._norms
-        return (explained / (math.hypot(explained, residual) or math.nan)) ** 2 if self._model_df else 0.0
+        return self._share(self._model.absorbed_norm)
+
+    @property
+    def within_r_squared(self) -> float:
+        """The same for what absorbed factors leave of the response."""
+        return self._share(0)
 
     @property
     def adj_r_squared(self) -> float:
-        ratio = (self._model.nobs - self._first_slope) / (self.df_residual or math.nan)
-        return 1 - (1 - self.r_squared) * ratio if self._model_df else 0.0
+        ratio = (self._model.nobs - self._model.layout.expanded.intercept) / (self.df_residual or math.nan)
+        return 1 - (1 - self.r_squared) * ratio if self._model_df or self._model.absorbed_norm else 0.0
 
     @property
     def _model_df(self) -> int:
@@ -151,7 +163,7 @@ class Summary(CoefficientSummary):
         lightest, heaviest = model.rows(purpose).reduce(_weight_range, _wider) if model.weighting else (1, 1)
         heading = "Weighted Residuals:" if lightest != heaviest else "Residuals:"
         if not model.df_residual:
-            return [heading, f"ALL {model.rank} residuals are 0: no residual degrees of freedom!", ""]
+            return [heading, f"ALL {model.nobs} residuals are 0: no residual degrees of freedom!", ""]
         if model.df_residual <= 5 and (fitted := model.in_memory):
             frame, residuals = fitted.chunk.frame, fitted.pearson_residuals()
             labels = frame.scope.pairing.labels(frame.kept)
@@ -179,6 +191,8 @@ class Summary(CoefficientSummary):
                 f"Multiple R-squared:  {brief(self.r_squared)},\tAdjusted R-squared:  {brief(self.adj_r_squared)}",
                 f"F-statistic: {brief(f.value)} on {f.numdf} and {f.dendf} DF,  p-value: {p.replace('NaN', 'NA')}",
             ]
+        if self._model.layout.absorbed:
+            lines.append(f"Within R-squared:  {brief(self.within_r_squared)}")
         return lines + self._notes()
 
 
@@ -201,7 +215,7 @@ class GeneralizedSummary(CoefficientSummary):
         assert model.family
         [dispersion], [aic] = numbers.plain(np.array([self.dispersion]), 7), numbers.plain(np.array([model.aic()]), 5)
         deviances = numbers.plain(np.array([model.null_deviance(), model.deviance]), 5)
-        df = [str(model.nobs - model.layout.intercept), str(model.df_residual)]
+        df = [str(model.nobs - model.layout.expanded.intercept), str(model.df_residual)]
         lines = [
             f"{name:>8} deviance: {deviance:>{max(map(len, deviances))}}  on {left:>{len(df[0])}}  degrees of freedom"
             for name, deviance, left in zip(("Null", "Residual"), deviances, df, strict=True)

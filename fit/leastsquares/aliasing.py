@@ -46,7 +46,11 @@ class Echelon:
 
 def rounding_of(reduction: Reduction) -> Floats:
     """How much of each column may be error: the data's own rounding, and that of the sums which reduced them."""
-    return EPSILON * (4 * reduction.sizes + (8 + math.sqrt(min(reduction.count, 2**16))) * reduction.lengths)
+    summing = EPSILON * (8 + math.sqrt(min(reduction.count, 2**16)))
+    rounding = 4 * EPSILON * reduction.sizes + summing * reduction.lengths
+    if removed := reduction.removed:
+        return rounding + (summing + removed.noise) * removed.varying
+    return rounding
 
 
 def echelon(reduction: Reduction, tol: float, plan: Plan | None) -> Echelon:
@@ -58,7 +62,7 @@ def echelon(reduction: Reduction, tol: float, plan: Plan | None) -> Echelon:
     if len(upper) >= len(live):
         gain = known.amplification if known else amplification(upper[:, as_run(live)], lengths)
         offcentre = 1 if reduction.sizes is reduction.lengths else (reduction.sizes[live] / lengths).max(initial=1)
-        if gain * offcentre * max(tol, 1e-11) < 1e-2:
+        if gain * offcentre * max(tol, 1e-11, reduction.removed.noise if reduction.removed else 0) < 1e-2:
             return Echelon(upper, live, gain)
     matrix, kept = _decide(reduction, upper, tol, plan)
     return Echelon(matrix, kept, amplification(matrix[: len(kept), kept], reduction.lengths[kept]))
@@ -76,10 +80,7 @@ def _triangle_of(small: Floats, live: Integers, predictors: int) -> Floats:
 
 
 def _decide(reduction: Reduction, upper: Floats, tol: float, plan: Plan | None) -> tuple[Floats, Integers]:
-    columns, rounding = reduction.uncentred(upper), rounding_of(reduction)
-    ones = columns[:, 0 if reduction.has_intercept else -1]
-    direction = ones / (norms(ones[:, None]) or 1.0)
-    sizes, centred = norms(columns), norms(columns - np.outer(direction, direction @ columns))
+    rounding, (sizes, centred) = rounding_of(reduction), _norms_as_given(reduction, upper)
     # Centring a whole column does little for t:x or t:g, whose size comes from where t lies.
     spreads = _spreads(strips := plan.strips if plan else (), reduction)
     for strip in strips:
@@ -102,6 +103,17 @@ def _decide(reduction: Reduction, upper: Floats, tol: float, plan: Plan | None) 
     if reduction.has_intercept or norms(matrix[len(kept) :, -1:]) <= tol * sizes[-1] + rounding[-1]:
         return matrix, kept
     return _sweep(upper, loose, rounding, {column for column in may_appeal if degrees[column]}, wins_appeal)
+
+
+def _norms_as_given(reduction: Reduction, upper: Floats) -> tuple[Floats, Floats]:
+    """Of the columns before they were moved or absorbed: about zero, and about their means."""
+    if removed := reduction.removed:
+        centred = np.hypot(reduction.lengths, removed.varying)
+        return np.hypot(centred, removed.constant), centred
+    columns = reduction.uncentred(upper)
+    ones = columns[:, 0 if reduction.has_intercept else -1]
+    direction = ones / (norms(ones[:, None]) or 1.0)
+    return norms(columns), norms(columns - np.outer(direction, direction @ columns))
 
 
 def _degrees(plan: Plan) -> dict[int, Counter[str]]:

@@ -41,7 +41,7 @@ class Centring:
         for strip in whole.strips:
             if strip.product not in medians:
                 values = [] if (product := examples.product(strip)) is None else sorted(product.tolist())
-                medians[strip.product] = _centre(values)
+                medians[strip.product] = centre_of(values)
                 is_extreme |= bool(values) and not 1e-100 < (max(-values[0], values[-1]) or 1) < 1e100
             if (centre := medians[strip.product]) and (base := plain.get((strip.factors, strip.coding))):
                 for column, base_column in zip(strip.columns, base, strict=True):
@@ -52,7 +52,7 @@ class Centring:
         return cls(moved, centres, bases, np.array(examples.numbers), is_extreme)
 
 
-def _centre(values: list[float]) -> float:
+def centre_of(values: list[float]) -> float:
     """The median of sorted values, if they are so alike that taking it from them loses nothing."""
     is_far = values and (0 < values[-1] <= 4 * values[0] or 4 * values[-1] <= values[0] < 0)
     return values[len(values) // 2] if is_far else 0.0

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,15 @@ from ...numerics.threads import serial_blas
 from .centring import Centring
 from .problem import Problem, Solver, Triangle
 from .source import Source
+
+
+class Removed(NamedTuple):
+    """The norms of what absorbed factors took from each column."""
+
+    varying: Floats
+    constant: Floats
+    noise: float
+    """The share of the varying part that may have been left behind."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +43,7 @@ class Reduction:
     """How many leading columns need no test for aliasing."""
     triangle: Triangle | None = None
     """What the backend found out about `small`, which then need not be measured again."""
+    removed: Removed | None = None
 
     @classmethod
     def of(cls, source: Source, backend: Solver, centring: Centring | None = None) -> Reduction:
@@ -68,6 +79,8 @@ class Reduction:
     @cached_property
     def sizes(self) -> Floats:
         """A bound on the columns' norms before they were centred."""
+        if self.removed:
+            return self.lengths + self.removed.varying + self.removed.constant
         if not np.count_nonzero(self.centres):
             return self.lengths
         with np.errstate(all="ignore"):

@@ -13,6 +13,8 @@ from ...errors import ModelError
 from ...modelframe.matrix.plan import Plan
 from ...numerics.arrays import Floats, Integers, Mask
 from ...numerics.linalg import EPSILON, amplification, as_run, back_solve, invert, norms, triangle
+from .absorbed.absorption import Absorbed
+from .absorbed.solver import NOISE
 from .aliasing import Echelon, echelon, rounding_of
 from .reduction import Reduction
 
@@ -39,6 +41,8 @@ class Solution:
     """A vector in the null space of X. A row is estimable if it is orthogonal to this, up to rounding."""
     corrections: Floats | None = None
     """After refinement, the digits of the coefficients that float64 cannot hold."""
+    absorbed: Absorbed | None = None
+    """With it, X is what the absorbed factors leave of the columns."""
 
     @classmethod
     def of(cls, reduction: Reduction, tol: float, plan: Plan | None = None) -> Solution:
@@ -60,7 +64,7 @@ class Solution:
 
     @property
     def df_residual(self) -> int:
-        return self.count - self.rank
+        return self.count - self.rank - (self.absorbed.rank if self.absorbed else 0)
 
     @property
     def rss(self) -> float:
@@ -69,7 +73,8 @@ class Solution:
     @property
     def is_exact(self) -> bool:
         """Whether the first response's residuals are only rounding errors."""
-        return bool(self.residual_norms[0] <= 16 * EPSILON * norms(self.effects)[0])
+        left = NOISE / 100 * self.absorbed.explained if self.absorbed else 0
+        return bool(self.residual_norms[0] <= 16 * EPSILON * norms(self.effects)[0] + left)
 
     @property
     def sigmas(self) -> Floats:

@@ -45,7 +45,7 @@ class Rescaled(Source):
 
 def with_responses(plan: Plan, arrays: Arrays, responses: int, ones: bool = False) -> Plan:
     """The plan of [X y], to be read from `response_block`."""
-    first = len(arrays.numbers)
+    first = arrays.number_count
     products = [(first + at,) for at in range(responses)] + [()] * ones
     strips = (Strip(range(column, column + 1), product) for column, product in enumerate(products, plan.width))
     return Plan((*plan.strips, *strips), plan.width + len(products), plan.level_counts)

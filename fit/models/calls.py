@@ -94,7 +94,7 @@ def _still_wanted(contrasts: Contrasts, formula: Formula) -> Contrasts:
 def require_feasible(name: str, layout: Layout, rows: Rows) -> None:
     rank, advice = (
         min(rows.most_rows, layout.width),
-        "model_matrix(sparse=True) can build the design for another solver",
+        "absorb a large factor, as in y ~ x | g; or model_matrix(sparse=True) can build the design for another solver",
     )
     if rank > MAX_RANK:
         raise LimitError(f"{name} estimates at most {MAX_RANK:,} coefficients, and {layout.widest_term()}; {advice}")

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...errors import DataError
+from ...errors import DataError, ModelError
 from ...formula.formula import Formula
 from ...formula.terms import Term, Variable
 from ...grammar import tree
@@ -21,7 +21,9 @@ from ...modelframe.frame.frame import Survey
 from ...modelframe.frame.options import remembered
 from ...numerics.arrays import Floats
 from ...numerics.exact import Pair
-from ...numerics.threads import Crew
+from ...numerics.threads import Crew, serial_blas
+from ..leastsquares.absorbed.absorption import Absorption
+from ..leastsquares.absorbed.tables import Tables
 from ..leastsquares.reduction import Reduction
 from ..leastsquares.refinement import Misfit, loses_digits, measure_misfit, merge_misfits, refined
 from ..leastsquares.solution import Solution, sum_of_squares
@@ -30,7 +32,7 @@ from ..model import Gain, Model, Origin
 from ..rows import Chunk
 from .calls import Call, require_feasible
 from .nesting import spans
-from .recoding import under_sum_to_zero
+from .recoding import under_sum_to_zero, with_sum_contrasts
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,7 +48,7 @@ class Linear(Model):
             name = layout.response_names[0]
             raise DataError(f"the response {name} is text or a factor, but lm needs numbers; see as.numeric()")
         require_feasible("lm", layout, origin.rows)
-        solution, omitted = _least_squares(layout, origin, tol)
+        solution, omitted = (_absorbing if layout.absorbed else _least_squares)(layout, origin, tol)
         return cls(formula, layout, learned, solution, omitted, remembered(origin.options.weights), origin)
 
     def call(self) -> str:
@@ -74,10 +76,15 @@ class Linear(Model):
         return [Gain(last - first, sum_of_squares(self.effects[first:last, 0])) for first, last in bounds]
 
     def under_sum_to_zero(self) -> Model:
+        if self.layout.absorbed:
+            return self._on_layout(with_sum_contrasts(self.layout))
         return replace(self, _solution=under_sum_to_zero(self.layout, self._solution), _origin=None)
 
     def refit(self, terms: Iterable[Term]) -> Self:
-        layout, origin = self.layout.with_terms(terms), self.origin("step")
+        return self._on_layout(self.layout.with_terms(terms))
+
+    def _on_layout(self, layout: Layout) -> Self:
+        origin = self.origin("refitting")
         origin = replace(origin, rows=origin.rows.reading(layout))
         return self._estimated(self.formula_of(layout.expanded), layout, self.learned, origin, self._solution.tol)
 
@@ -115,11 +122,38 @@ def _least_squares(layout: Layout, origin: Origin, tol: float) -> tuple[Solution
     def misfit(coefficients: Pair) -> Misfit:
         return rows.reduce(lambda chunk: measure_misfit(plan, chunk.arrays, coefficients), merge_misfits)
 
-    reduction, survey = rows.reduce(reduce, lambda one, other: (one[0].merge(other[0]), one[1].merge(other[1])))
+    reduction, survey = rows.reduce(reduce, _merged)
     survey.require_rows()
     require_solvable(reduction, layout)
     solution = Solution.of(reduction, tol, plan)
     return refined(solution, misfit) if loses_digits(solution) else solution, survey.chosen - survey.kept
+
+
+def _absorbing(layout: Layout, origin: Origin, tol: float) -> tuple[Solution, int]:
+    if len(layout.response_names) > 1:
+        raise ModelError("a model with absorbed factors has one response; fit each on its own")
+    plan, counts, rows = layout.plan, layout.absorbed_counts, origin.rows
+
+    def tabulate(chunk: Chunk) -> tuple[Tables, Survey]:
+        return Tables.of(plan, chunk.arrays, counts), Survey.of(chunk.frame)
+
+    with serial_blas(), np.errstate(all="ignore"):
+        tables, survey = rows.reduce(tabulate, _merged)
+        survey.require_rows()
+        absorption = Absorption.of(tables)
+        reduction = absorption.reduction(
+            plan, lambda work, merge: rows.reduce(lambda chunk: work(chunk.arrays), merge), origin.backend
+        )
+        require_solvable(reduction, layout)
+        solution = Solution.of(reduction, tol, plan)
+        absorbed = absorption.kept(absorption.effects(solution.coefficients[:, 0]), absorption.rank)
+    solution = replace(solution, absorbed=absorbed)
+    solution = solution if solution.df_residual else replace(solution, residual_norms=np.zeros(1))
+    return solution, survey.chosen - survey.kept
+
+
+def _merged(first: tuple[Any, Survey], second: tuple[Any, Survey]) -> tuple[Any, Survey]:
+    return first[0].merge(second[0]), first[1].merge(second[1])
 
 
 def require_solvable(reduction: Reduction, layout: Layout) -> None:

@@ -8,12 +8,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from ...formula.formula import Formula
 from ...formula.terms import Variable, is_bar
 from ...modelframe.design.documents import Record, ordered
 from ...modelframe.design.layout import Layout
 from ...modelframe.design.saving import design_from_record, design_record, option_from, option_record
 from ...modelframe.expressions.learning import Learned
+from ..leastsquares.absorbed.absorption import Absorbed
+from ..leastsquares.absorbed.within import Projection
 from ..leastsquares.solution import Solution
 from ..model import Model
 
@@ -60,7 +64,30 @@ def _solution_record(solution: Solution) -> Record:
         amplification=solution.amplification,
         probe=solution.null_vector,
         corrections=solution.corrections,
+        **({"absorbed": _absorbed_record(solution.absorbed, solution)} if solution.absorbed else {}),
     )
+
+
+def _absorbed_record(absorbed: Absorbed, solution: Solution) -> Record:
+    """Without rows, the effects on X serve only to tell which new rows are estimable."""
+    return ordered(
+        values=absorbed.values,
+        counts=absorbed.projection.counts,
+        on_columns=None if solution.null_vector is None else absorbed.projection.effects,
+        centres=absorbed.projection.centres,
+        probe=absorbed.null_vector,
+        rank=absorbed.rank,
+        is_rank_exact=absorbed.is_rank_exact,
+        explained=absorbed.explained,
+        limits=absorbed.limits,
+    )
+
+
+def _absorbed_from(record: Record) -> Absorbed:
+    effects = np.zeros((0, 0)) if record["on_columns"] is None else record["on_columns"]
+    projection = Projection(tuple(record["counts"]), effects, record["centres"])
+    rest = record["probe"], record["rank"], record["is_rank_exact"], record["explained"], record["limits"]
+    return Absorbed(record["values"], projection, *rest)
 
 
 def _solution_from(record: Record) -> Solution:
@@ -76,4 +103,5 @@ def _solution_from(record: Record) -> Solution:
         amplification=record["amplification"],
         null_vector=record["probe"],
         corrections=record["corrections"],
+        absorbed=_absorbed_from(record["absorbed"]) if "absorbed" in record else None,
     )

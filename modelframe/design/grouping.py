@@ -31,6 +31,11 @@ class Grouping:
     def levels(self) -> tuple[str, ...]:
         return tuple(map(_spelled, self.keys))
 
+    @property
+    def index(self) -> pd.Index[Any]:
+        names = [variable.label for variable in self.term]
+        return self.keys.set_names(names if isinstance(self.keys, pd.MultiIndex) else names[0])
+
     def merge(self, other: Grouping) -> Grouping:
         return Grouping(self.term, self.keys.append(other.keys[self.keys.get_indexer(other.keys) < 0]))
 

@@ -113,9 +113,14 @@ class Arrays:
         return spread
 
     @property
+    def number_count(self) -> int:
+        """How many numbers a block has."""
+        return len(self.numbers)
+
+    @property
     def is_free_to_slice(self) -> bool:
         return self.kept is None and all(column.dtype == np.float64 for column in self.numbers)
 
     def block_rows(self, most: int) -> int:
         """Rows in a block, fewer where picking or converting many variables would take much memory."""
-        return most if self.is_free_to_slice else min(most, max(1024, 2**19 // (len(self.numbers) + 1)))
+        return most if self.is_free_to_slice else min(most, max(1024, 2**19 // (self.number_count + 1)))

@@ -26,7 +26,9 @@ class GeneralizedFitted(Fitted):
         """Of the training rows: the infinite predictors of those that are separated, and zeros."""
         if self.limit is None:
             return None
-        moves = escapes(map_product(self.plan, self.arrays, self.limit.directions))
+        slopes, effects = np.split(self.limit.directions, [self.plan.width])
+        moves, absorbed = map_product(self.plan, self.arrays, slopes), self._solution.absorbed
+        moves = escapes(moves + absorbed.of_rows(effects, self.arrays) if absorbed else moves)
         return np.where(moves == 0, 0, np.copysign(np.inf, moves))
 
     def means(self) -> Floats:
@@ -34,12 +36,12 @@ class GeneralizedFitted(Fitted):
         with np.errstate(all="ignore"):
             return self.distribution.link.inverse(eta if self._escapes is None else eta + self._escapes[:, None])
 
-    def limits(self) -> Floats | None:
-        found = super().limits()
+    def _limits_of_slopes(self) -> Floats | None:
+        found = super()._limits_of_slopes()
         if self.limit is None or found is None:
             return found
-        rows = np.flatnonzero(found)
-        found[rows] = signs(self.limit.cone, map_product(self.plan, self.arrays.picked(rows), self.limit.basis))
+        rows, (plan, arrays) = np.flatnonzero(found), self.regressors
+        found[rows] = signs(self.limit.cone, map_product(plan, arrays.picked(rows), self.limit.basis))
         return found
 
     @cached_property

@@ -16,9 +16,9 @@ from ....modelframe.matrix.product import map_product
 from ....numerics.arrays import Floats, Integers
 from ....numerics.linalg import back_solve, norms
 from ....numerics.threads import fold_blocks
+from ...leastsquares.absorbed.absorption import Absorbed
 from ...leastsquares.solution import Solution
 from .regression import Cases, Regression
-from .scoring import Maximum
 from .separation import Directions, escapes
 
 _MOST_ROWS = 1000  # Those nearest to the separating plane. With fewer than all, a sign can only be left open.
@@ -37,10 +37,10 @@ class Limit:
     """Of the separated rows."""
 
     @classmethod
-    def of(cls, regression: Regression, maximum: Maximum) -> Limit:
-        basis = _null_space(maximum.solution)
-        cone, count = regression.passes(partial(_cone_of, basis, maximum.directions), _merged)
-        return cls(np.column_stack(maximum.directions), basis, cone[:, :-1], count)
+    def of(cls, regression: Regression, solution: Solution, directions: Directions) -> Limit:
+        basis = _null_space(solution)
+        cone, count = regression.passes(partial(_cone_of, basis, directions, solution.absorbed), _merged)
+        return cls(np.column_stack(directions), basis, cone[:, :-1], count)
 
     def of_coefficients(self, identified: Integers) -> Floats:
         """0 where finite. Columns that are aliased in all the rows are held at zero."""
@@ -58,17 +58,23 @@ def _null_space(solution: Solution) -> Floats:
     return basis
 
 
-def _cone_of(basis: Floats, directions: Directions, cases: Cases) -> tuple[Floats, int]:
+def _cone_of(basis: Floats, directions: Directions, absorbed: Absorbed | None, cases: Cases) -> tuple[Floats, int]:
     """Each row is followed by its distance from the separating plane."""
     moves = escapes(np.column_stack([cases.product(one) for one in directions]))
     separated = np.flatnonzero(moves if cases.weights is None else moves * cases.weights)
+    plan, arrays, count = cases.plan, cases.arrays, len(separated)
+    if absorbed:  # A row whose effects are free of the remaining rows puts no bound on the slopes.
+        separated = separated[absorbed.can_estimate(arrays.picked(separated))]
+        plan, arrays = absorbed.projection.within(plan, arrays)
+    if not (len(separated) and basis.size):
+        return np.zeros((0, basis.shape[1] + 1)), count
 
     def work(rows: slice) -> tuple[Floats, int]:
         at = separated[rows]
-        points = map_product(cases.plan, cases.arrays.picked(at), basis) * np.sign(moves[at, None])
+        points = map_product(plan, arrays.picked(at), basis) * np.sign(moves[at, None])
         return _thinned(np.column_stack([points, abs(moves[at])])), len(at)
 
-    return fold_blocks(work, _merged, len(separated), basis.shape[1], 2**20 // (basis.shape[1] + 1) + 1)
+    return fold_blocks(work, _merged, len(separated), basis.shape[1], 2**20 // (basis.shape[1] + 1) + 1)[0], count
 
 
 def _merged(first: tuple[Floats, int], second: tuple[Floats, int]) -> tuple[Floats, int]:
@@ -94,6 +100,8 @@ def signs(cone: Floats, points: Floats) -> Floats:
     """For each point: inf if it lies in the cone of the rows, -inf if its negative does, 0 if it is 0, else NaN."""
     from scipy.optimize import nnls
 
+    if not cone.any():
+        return np.where(points.any(axis=1), np.nan, 0)
     scales = np.where(cone.any(axis=0), norms(cone), 1)
     _, values, axes = np.linalg.svd(cone / scales, full_matrices=False)
     axes, values = axes[is_real := values > 1e-13 * values[0]], values[is_real]

@@ -19,7 +19,7 @@ from ....formula.terms import Term
 from ....modelframe.design.layout import Layout
 from ....modelframe.expressions.learning import Learned
 from ....modelframe.frame.options import remembered
-from ....modelframe.matrix.plan import Plan
+from ....modelframe.matrix.plan import Plan, Strip
 from ....numerics.arrays import Floats, Integers
 from ....numerics.threads import Crew, serial_blas
 from ...families import GAUSSIAN, NEGATIVE_BINOMIAL, Family, find_family, is_binomial, log_gamma, negative_binomial
@@ -30,12 +30,13 @@ from ...rows import Chunk, Rows, RowsInMemory
 from ..calls import Call, require_feasible
 from ..nesting import spans
 from ..recoding import with_sum_contrasts
+from .absorbing import AbsorbingRegression
 from .fitted import GeneralizedFitted
 from .limit import Limit
 from .opening import Opening
-from .regression import Cases, Passes, Regression
+from .regression import Cases, Regression
 from .responses import as_glm_layout, counts_of, require_response
-from .scoring import Scoring, scoring_target
+from .scoring import Scoring
 from .theta import with_theta
 from .working import Distribution
 
@@ -100,7 +101,7 @@ class Generalized(Model):
         opening.survey.require_rows()
         if not opening.sums[0]:
             raise DataError("no rows are left: every weight is zero")
-        regression = Regression(layout.plan, _passes(origin.rows, cases_of), origin.backend, tol)
+        regression = _regression(layout.plan, layout.absorbed_counts, origin, cases_of, tol)
         scoring = Scoring(regression, distribution, opening.mean(distribution.family))
         with serial_blas(layout.width, origin.rows.most_rows):
             start, scoring = _start(scoring, layout, opening), replace(scoring, trace=_show if choices.trace else None)
@@ -109,9 +110,10 @@ class Generalized(Model):
                 distribution = Distribution(negative_binomial(theta[0]), distribution.link)
             else:
                 maximum = scoring.maximum(start)
-            limit = Limit.of(regression, maximum) if maximum.directions else None
+            solution = replace(maximum.solution, absorbed=maximum.absorbed())
+            limit = Limit.of(regression, solution, maximum.directions) if maximum.directions else None
         omitted, weighting = opening.survey.chosen - opening.survey.kept, remembered(origin.options.weights)
-        shared = formula, layout, learned, maximum.solution, omitted, weighting, origin
+        shared = formula, layout, learned, solution, omitted, weighting, origin
         found = maximum.deviance, maximum.iterations, maximum.identified, limit
         return cls(*shared, choices, distribution, *found, (theta[0], theta[1]) if theta else None, scoring.mean)
 
@@ -133,17 +135,18 @@ class Generalized(Model):
         return self.choices.theta
 
     def notes(self) -> list[str]:
-        notes = [f"Number of Fisher Scoring iterations: {self.iterations}"]
+        notes = [f"Number of Fisher Scoring iterations: {self.iterations}", *super().notes()]
         if self.theta:
             notes.append(f"Theta: {self.theta[0]:.4g}, with a standard error of {self.theta[1]:.3g}")
         if levels := self.layout.response_levels:
             notes.append(f"Success is {self.layout.response_names[0]} = {levels[1]}, and failure is {levels[0]}")
         if self.limit:
             names = [self.layout.columns[at] for at in self.identified if self._limits[at] != 0]
-            notes += [
-                f"Separation: {self.limit.count:,} of the rows are fitted exactly in the limit, which is what is shown",
-                f"No finite estimate, and so no Wald test, for {listing(names)}; see drop1 and confint",
-            ]
+            count = self.limit.count
+            notes.append(f"Separation: {count:,} of the rows are fitted exactly in the limit, which is what is shown")
+            notes += [f"No finite estimate, and so no Wald test, for {listing(names)}; see drop1 and confint"] * bool(
+                names
+            )
         return notes
 
     # The coefficients.
@@ -186,11 +189,13 @@ class Generalized(Model):
 
     def null_deviance(self) -> float:
         if "null" not in self.known:
-            is_mean = self.layout.intercept and not (self.layout.offset or self.layout.expanded.offsets or self.limit)
-            if is_mean:
-                self.known["null"] = self._deviance_at([0], self.link.link(np.array([self.mean])))
+            layout = self.layout
+            constant = Plan((Strip(range(1)),), 1, layout.plan.level_counts).of_columns([0] * layout.expanded.intercept)
+            scoring = self._scoring(constant, absorbs=False)
+            if constant.width and (layout.offsets or layout.offset or self.limit):
+                self.known["null"] = scoring.maximum(None, _DEVIANCE_ONLY).deviance
             else:
-                self.known["null"] = self._within([0] * self.layout.intercept)[1]
+                self.known["null"] = scoring.deviance_at(self.link.link(np.full(constant.width, self.mean)))
         return self.known["null"]
 
     def log_lik(self) -> float:
@@ -205,7 +210,7 @@ class Generalized(Model):
 
     @property
     def parameters(self) -> int:
-        return self.rank + (self.theta is not None or self.family.dispersion is None)
+        return self.rank + self.absorbed_rank + (self.theta is not None or self.family.dispersion is None)
 
     def criterion(self, deviances: Floats) -> Floats:
         with np.errstate(all="ignore"):
@@ -218,23 +223,19 @@ class Generalized(Model):
 
     # Smaller models. A negative binomial keeps its theta in them.
 
-    def _scoring(self, plan: Plan, fixed: Floats | None = None) -> Scoring:
-        origin = self.origin("fitting a smaller model")
-        passes = _passes(origin.rows, _cases_of(self.layout, origin.rows, lambda cases: cases.on_columns(plan, fixed)))
-        return Scoring(Regression(plan, passes, origin.backend, self._solution.tol), self.distribution, self.mean)
-
-    def _deviance_at(self, columns: Sequence[int], coefficients: Floats, fixed: Floats | None = None) -> float:
-        """NaN if the family does not allow the means."""
-        passes = self._scoring(self.layout.plan.of_columns(columns), fixed).regression.passes
-        target = partial(scoring_target, self.distribution, coefficients, ())
-        return float(passes(lambda cases: target(cases).tally[0], np.add))
+    def _scoring(self, plan: Plan, fixed: Floats | None = None, absorbs: bool = True) -> Scoring:
+        origin, counts = self.origin("fitting a smaller model"), self.layout.absorbed_counts * absorbs
+        cases_of = _cases_of(
+            self.layout, origin.rows, lambda cases: replace(cases.on_columns(plan, fixed), absorbed=counts)
+        )
+        return Scoring(_regression(plan, counts, origin, cases_of, self._solution.tol), self.distribution, self.mean)
 
     def _within(self, columns: Sequence[int], fixed: Floats | None = None) -> tuple[int, float]:
         """The rank and the deviance. It starts from the maximum of the quadratic approximation, if that lies near."""
-        if not columns:
-            return 0, self._deviance_at(columns, np.zeros(0), fixed)
+        if not (columns or self.layout.absorbed):
+            return 0, self._scoring(self.layout.plan.of_columns([]), fixed).deviance_at(np.zeros(0))
         start, upper = None, self.triangle[:, columns]
-        if not self.limit:
+        if not (self.limit or self.layout.absorbed):
             wanted = self.effects[:, 0] if fixed is None else self.effects[:, 0] - self.triangle @ fixed
             lengths = np.where(upper.any(axis=0), np.linalg.norm(upper, axis=0), 1)
             guess = np.linalg.lstsq(upper / lengths, wanted, rcond=1e-13)[0] / lengths
@@ -288,10 +289,10 @@ def _cases_of(
     layout: Layout, rows: Rows, change: Callable[[Cases], Cases] = lambda cases: cases
 ) -> Callable[[Chunk], Cases]:
     """Rows in memory are prepared once."""
-    plan, has_intercept = layout.plan, layout.intercept
+    plan, has_intercept, counts = layout.plan, layout.intercept, layout.absorbed_counts
 
     def prepare(chunk: Chunk) -> Cases:
-        return change(Cases.of(plan, has_intercept, chunk.arrays))
+        return change(Cases.of(plan, has_intercept, chunk.arrays, counts))
 
     if not isinstance(rows, RowsInMemory):
         return prepare
@@ -299,12 +300,25 @@ def _cases_of(
     return lambda _: cases
 
 
-def _passes(rows: Rows, cases_of: Callable[[Chunk], Cases]) -> Passes:
-    return lambda work, merge: rows.reduce(lambda chunk: work(cases_of(chunk)), merge)
+def _regression(
+    plan: Plan, absorbed: tuple[int, ...], origin: Origin, cases_of: Callable[[Chunk], Cases], tol: float
+) -> Regression:
+    rows = origin.rows
+
+    def passes(work: Callable[[Cases], Any], merge: Callable[[Any, Any], Any]) -> Any:
+        return rows.reduce(lambda chunk: work(cases_of(chunk)), merge)
+
+    if absorbed:
+        return AbsorbingRegression(plan, passes, origin.backend, tol, absorbed, not rows.is_partitioned)
+    return Regression(plan, passes, origin.backend, tol)
 
 
 def _start(scoring: Scoring, layout: Layout, opening: Opening) -> Floats | None:
-    if opening.sample is None or opening.sample.size < min(50 * layout.width, opening.survey.kept / 2):
+    if (
+        layout.absorbed
+        or opening.sample is None
+        or opening.sample.size < min(50 * layout.width, opening.survey.kept / 2)
+    ):
         return None
     cases = Cases.of(layout.plan, layout.intercept, opening.sample)
     try:

@@ -15,11 +15,14 @@ from ....modelframe.matrix.product import multiplier
 from ....numerics.arrays import Floats, Integers
 from ....numerics.threads import join_blocks
 from ...fitted import ByRows
+from ...leastsquares.absorbed.absorption import Absorption
+from ...leastsquares.absorbed.within import at_levels
 from ...leastsquares.centring import Centring
 from ...leastsquares.problem import Solver
 from ...leastsquares.reduction import Reduction
 from ...leastsquares.solution import Solution
 from ...leastsquares.source import Source, with_responses
+from .working import Distribution
 
 Result = TypeVar("Result")
 
@@ -35,12 +38,14 @@ class Cases:
     y: Floats
     weights: Floats | None
     offset: Floats | None
+    absorbed: tuple[int, ...]
+    """The levels of each absorbed factor. Their effects follow the slopes in every vector of coefficients."""
 
     @classmethod
-    def of(cls, plan: Plan, has_intercept: bool, arrays: Arrays) -> Self:
+    def of(cls, plan: Plan, has_intercept: bool, arrays: Arrays, absorbed: tuple[int, ...] = ()) -> Self:
         y = arrays.kept_rows(arrays.responses[0]).astype(np.float64, copy=False)
         weights, offset = (None if one is None else arrays.kept_rows(one) for one in (arrays.weights, arrays.offset))
-        return cls(plan, has_intercept, replace(arrays, responses=[], offset=None), y, weights, offset)
+        return cls(plan, has_intercept, replace(arrays, responses=[], offset=None), y, weights, offset, absorbed)
 
     @cached_property
     def centring(self) -> Centring:
@@ -63,7 +68,12 @@ class Cases:
         centres, bases, width = self.centring.centres, self.centring.bases, self.plan.width
         moved = coefficients[:width] + np.bincount(bases[:width], centres[:width] * coefficients[:width], width)
         multiply, step = multiplier(self._moved, moved[:, None], self.arrays.size)
-        return (lambda rows: multiply(self.arrays.block(rows))[:, 0]), step
+
+        def product(rows: slice | Integers) -> Floats:
+            values = multiply(block := self.arrays.block(rows))[:, 0]
+            return values + at_levels(coefficients[width:], self.absorbed, block.codes) if self.absorbed else values
+
+        return product, step
 
     def product(self, coefficients: Floats) -> Floats:
         multiply, step = self.multiplier(coefficients)
@@ -73,6 +83,7 @@ class Cases:
         """For a plan of some of the columns. What the `fixed` coefficients of the others give joins the offset."""
         offset = self.offset
         if fixed is not None:
+            fixed = np.append(fixed, np.zeros(sum(self.absorbed)))
             offset = self.product(fixed) if offset is None else self.product(fixed) + offset
         has_intercept = bool(plan.strips) and not (plan.strips[0].product or plan.strips[0].factors)
         return replace(self, plan=plan, has_intercept=has_intercept, offset=offset)
@@ -107,6 +118,7 @@ class Step(NamedTuple):
     coefficients: Floats
     size: float
     """The norm of the weighted fitted values."""
+    absorption: Absorption | None = None
 
 
 Passes = Callable[[Callable[[Cases], Any], Callable[[Any, Any], Any]], Any]
@@ -120,10 +132,9 @@ class Regression:
     backend: Solver
     tol: float
 
-    @property
-    def width(self) -> int:
-        """How many coefficients there are."""
-        return self.plan.width
+    def directions(self, distribution: Distribution) -> tuple[Floats, ...]:
+        """Those that are known to separate some rows before any iteration."""
+        return ()
 
     def solve(self, target: Callable[[Cases], Target]) -> tuple[Step | None, Floats]:
         """The regression, if it could be made, and the tally."""

@@ -18,6 +18,7 @@ from ....errors import ModelError
 from ....numerics.arrays import Floats, Integers
 from ....numerics.linalg import EPSILON, back_solve, norms
 from ....numerics.threads import fold_blocks
+from ...leastsquares.absorbed.absorption import Absorbed
 from ...leastsquares.solution import Solution
 from .regression import Cases, Regression, Step, Target
 from .separation import Directions, find_direction, is_remaining
@@ -40,6 +41,8 @@ class Maximum:
     identified: Integers
     """The columns that are not aliased in all the rows."""
     directions: Directions
+    absorbed: Callable[[], Absorbed | None]
+    """Their rank takes some work, which smaller models do without."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +56,8 @@ class Scoring:
     def maximum(self, start: Floats | None = None, precision: float | None = None) -> Maximum:
         """Stops at a step of `precision` standard errors; by default, where the covariance is right too."""
         search = _Search(self, *self._started(start))
+        search.set_apart(self.regression.directions(self.distribution))
+        search.evident = search.directions
         while not search.has_converged(precision):
             search.advance()
         return search.result()
@@ -66,6 +71,11 @@ class Scoring:
 
     def at(self, coefficients: Floats, directions: Directions = ()) -> tuple[Step | None, Floats]:
         return self.regression.solve(partial(scoring_target, self.distribution, coefficients, directions))
+
+    def deviance_at(self, coefficients: Floats) -> float:
+        """NaN if the family does not allow the means."""
+        target = partial(scoring_target, self.distribution, coefficients, ())
+        return float(self.regression.passes(lambda cases: target(cases).tally[0], np.add))
 
     def _started(self, start: Floats | None) -> tuple[Floats, Step, Floats]:
         """The first valid point among: the caller's, the regression of the data themselves, and a constant mean."""
@@ -139,15 +149,24 @@ class _Search:
     iterations: int = 1
     halvings: int = 0
     directions: Directions = ()
+    evident: Directions = ()
+    """The first of them, which move only absorbed effects."""
     has_maximum: bool = False
     """Whether the remaining rows have been shown not to be separated."""
     history: list[tuple[Floats, Floats]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.identified = self.step.solution.kept
+        self.identified, self.opening = self.step.solution.kept, self.step.absorption
         self.rank = len(self.identified)
         self.has_maximum = not self.scoring.distribution.infinite_bounds
         self._report()
+
+    def set_apart(self, directions: Directions) -> None:
+        """Goes on without the rows that these separate."""
+        if directions:
+            self.directions, self.history = (*self.directions, *directions), []
+            self._move_to(self.coefficients, math.inf)
+            self.rank = self.step.solution.rank
 
     def _report(self) -> None:
         if self.scoring.trace:
@@ -182,9 +201,7 @@ class _Search:
                 regression, distribution, self.coefficients, self.step.coefficients, self.directions
             )
             if direction is not None:
-                self.directions, self.history = (*self.directions, direction), []
-                self._move_to(self.coefficients, math.inf)
-                self.rank = self.step.solution.rank
+                self.set_apart((direction,))
                 return self.has_converged(precision)
         return is_short and self.has_maximum
 
@@ -251,7 +268,21 @@ class _Search:
             own[solution.kept] = back_solve(solution.square, effects)
         solution = replace(solution, coefficients=own, effects=effects)
         deviance = max(float(self.tally[0]) - self.step.size**2, 0.0)
-        return Maximum(coefficients, solution, deviance, self.iterations, self.identified, self.directions)
+        found = self.iterations, self.identified, self.directions
+        return Maximum(coefficients, solution, deviance, *found, partial(self._absorbed, coefficients, own[:, 0]))
+
+    def _absorbed(self, coefficients: Floats, slopes: Floats) -> Absorbed | None:
+        if not (self.opening and (absorption := self.step.absorption)):
+            return None
+        width, limits = len(slopes), None
+        # The effects take over what the aliased columns gave.
+        values = coefficients[width:] + absorption.projection.of_combination(
+            np.append(coefficients[:width] - slopes, 0)
+        )
+        if self.directions:
+            signs = sum(self.evident, np.zeros(len(coefficients)))[width:]
+            limits = np.where(signs == 0, 0, np.copysign(np.inf, signs))
+        return absorption.kept(values, self.opening.rank, limits)
 
     def _is_pinned(self, coefficients: Floats) -> bool:
         """Whether some mean has reached a bound at a finite predictor, where its weight has no limit."""

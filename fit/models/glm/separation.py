@@ -54,7 +54,7 @@ def find_direction(
     return False, direction if separated and not wrong else None
 
 
-def _counted(cases: Cases, known: Directions) -> Mask:
+def counted_rows(cases: Cases, known: Directions) -> Mask:
     counted: Mask = np.ones(len(cases.y), bool) if cases.weights is None else cases.weights > 0
     return counted & is_remaining(cases, known) if known else counted
 
@@ -63,7 +63,7 @@ def _unsuspected(
     distribution: Distribution, coefficients: Floats, step: Floats, known: Directions, cases: Cases
 ) -> Target:
     """The step's moves in the rows that are not suspects. The tally counts the suspects."""
-    eta, moves, counted = cases.product(coefficients), cases.product(step), _counted(cases, known)
+    eta, moves, counted = cases.product(coefficients), cases.product(step), counted_rows(cases, known)
     with np.errstate(all="ignore"):
         residuals = distribution.working(eta if cases.offset is None else eta + cases.offset, cases.y, None).residuals
         suspects = counted & (distribution.sides(cases.y) * moves > _SUSPECT * abs(residuals))
@@ -73,6 +73,6 @@ def _unsuspected(
 def _tested(distribution: Distribution, direction: Floats, known: Directions, cases: Cases) -> Floats:
     """How many rows the direction moves towards their bounds, and how many it moves otherwise."""
     moves = cases.product(direction)
-    is_moved = _counted(cases, known) & (abs(moves) > _ZERO)
+    is_moved = counted_rows(cases, known) & (abs(moves) > _ZERO)
     is_right = distribution.sides(cases.y) * moves > 0
     return np.array([np.count_nonzero(is_moved & is_right), np.count_nonzero(is_moved & ~is_right)])
