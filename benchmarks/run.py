@@ -1,4 +1,4 @@
-"""Time wilkinson beside its peers, check that their answers agree, and write the performance page."""
+"""Time wilkinson beside its peers, check that their answers agree, and write the tables."""
 
 import argparse
 import sys
@@ -32,7 +32,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--in-process", action="store_true", help="ours only, in this process, for a profiler")
     add("--cap", type=float, metavar="SECONDS", help="one time cap for every peer")
     add("--results", type=Path, default=HERE / "results.json", metavar="FILE")
-    add("--report", action="store_true", help="rewrite these suites' part of the performance page")
+    add("--report", action="store_true", help="rewrite these suites' part of results.md")
     add("--report-only", action="store_true", help="do that from the results file, without measuring")
     add("--docs", type=Path, default=HERE.parent / "docs", metavar="FOLDER")
     arguments = parser.parse_args()

@@ -19,6 +19,19 @@ class Trait(Enum):
     EMPTY_CELLS = auto()
     FAR_FROM_ZERO = auto()
     OUTLIERS = auto()
+    RARE = auto()
+    SHUFFLED = auto()
+    SKEWED = auto()
+
+
+class Firms(Enum):
+    """How the workers of a ten-year panel are joined to firms."""
+
+    NONE = auto()
+    RANDOM = auto()
+    CHAIN = auto()
+    FEW_MOVERS = auto()
+    NEIGHBOURS = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +48,21 @@ class Case:
     python: str | None = None  # the spelling for formulaic and patsy, where R's means something else
     absorbing: str | None = None  # the spelling for fixest and pyfixest, where a dense matrix is too large
     max_rows: int | None = None
+    family: str | None = None
+    link: str | None = None
+    firms: Firms | None = None  # for a panel, whose factors are worker, year and firm
+
+    @property
+    def columns(self) -> list[str] | None:
+        """The predictors, if the formula only adds them. Peers without formulas can fit no other."""
+        terms = self.formula.partition("~ ")[2].split(" + ")
+        is_plain = all(term.isalnum() for term in terms) and not (self.contrasts or self.subset or self.has_missing)
+        return terms if is_plain else None
+
+    @property
+    def compared(self) -> list[str]:
+        """In a panel, the peers only approximate the degrees of freedom behind a standard error."""
+        return ["Estimate"] if self.firms else ["Estimate", "Std. Error"]
 
     @property
     def python_formula(self) -> str:
@@ -47,7 +75,7 @@ class Case:
     @property
     def sample_rows(self) -> int:
         """Rows enough to estimate every coefficient, for warming up and for the fit behind `predict`."""
-        return max(2_000, 3 * self.width)
+        return max(20_000 if self.trait is Trait.RARE else 2_000, 3 * self.width, 3 * max(self.levels, default=0))
 
 
 def _numerics(count: int) -> str:
@@ -101,4 +129,41 @@ CLUSTER = "D"  # the one factor of FIFTEEN_TERMS that is not in its formula
 SMALL_MODEL = Case("small-model", "y ~ x1 + x2 + A", 6, 3, (4, 10))  # x3 and B are left to add and cluster by
 FORTY_COLUMNS = Case("40-columns", "y ~ x1 + x2 + x3 + x4 + A + B", 40, 4, (25, 12))
 
-CASES = {case.name: case for case in (*MODELS, FIFTEEN_TERMS, SMALL_MODEL, FORTY_COLUMNS)}
+GLMS = (
+    Case("logistic", f"y ~ {_numerics(20)}", 21, 20, family="binomial"),
+    _mixed("logistic-mixed", family="binomial"),
+    Case("poisson-50-levels", "y ~ x1 + x2 + A + B", 61, 2, (50, 10), family="poisson"),
+    Case("poisson-interaction", "y ~ x1*A*B", 30, 1, (3, 5), family="poisson"),
+    _mixed("probit", family="binomial", link="probit"),
+    _mixed("gamma", family="Gamma", link="log"),
+    _mixed("poisson-weights", family="poisson", weights="w"),
+    _mixed("rare-events", family="binomial", trait=Trait.RARE),
+)
+
+
+def _panel(name: str, absorbed: str, firms: Firms = Firms.NONE, numerics: int = 2, **changes) -> Case:
+    formula = f"y ~ {_numerics(numerics)} | {absorbed}"
+    return Case(name, formula, numerics, numerics, absorbing=formula, firms=firms, **changes)
+
+
+_ALL_THREE = "worker + year + firm"
+PANELS = (
+    _panel("worker", "worker"),
+    _panel("worker-year", "worker + year"),
+    _panel("random-firms", _ALL_THREE, Firms.RANDOM),
+    _panel("chained-firms", _ALL_THREE, Firms.CHAIN),
+    _panel("few-movers", _ALL_THREE, Firms.FEW_MOVERS),
+    _panel("near-movers", _ALL_THREE, Firms.NEIGHBOURS),
+    _panel("shuffled", _ALL_THREE, Firms.FEW_MOVERS, trait=Trait.SHUFFLED),
+    _panel("skewed", "worker + firm", Firms.RANDOM, trait=Trait.SKEWED),
+    _panel("ten-covariates", "worker + year", numerics=10),
+    _panel("poisson-panel", "worker + year", family="poisson"),
+)
+
+RANDOM_EFFECTS = Case("random-effects", "y ~ x1 + (1 + x1 | A) + (1 | B)", 2, 1, (50_000, 500))
+THREE_PARTS = Case("three-parts", "y ~ x1 + x2 + A | x3 + B | x1 + C", 22, 3, (3, 5, 10))
+
+CASES = {
+    case.name: case
+    for case in (*MODELS, *GLMS, *PANELS, RANDOM_EFFECTS, THREE_PARTS, FIFTEEN_TERMS, SMALL_MODEL, FORTY_COLUMNS)
+}

@@ -7,7 +7,7 @@ from string import ascii_uppercase
 import numpy as np
 import pandas as pd
 
-from .cases import Case, Trait
+from .cases import Case, Firms, Trait
 
 Columns = dict[str, np.ndarray]
 
@@ -42,7 +42,7 @@ def _read(case: Case, path: Path, labels: list[str]):
 def _labels(name: str, values: np.ndarray) -> list[str]:
     # Zero-padded, so that every tool and locale sorts them alike and picks the same baseline.
     count = values.max() + 1 if values.dtype == np.int32 else 0
-    return [f"{name.lower()}{code:04d}" for code in range(count)]
+    return [f"{name.lower()}{code:06d}" for code in range(count)]
 
 
 def _generate(case: Case, rows: int) -> Columns:
@@ -50,7 +50,10 @@ def _generate(case: Case, rows: int) -> Columns:
     # Clipping gives the sample and the full data one range: patsy refuses to extrapolate a spline.
     numerics = {f"x{n + 1}": _clipped_normal(rng, rows) for n in range(case.numerics)}
     factors = {ascii_uppercase[n]: _codes(rng, rows, count) for n, count in enumerate(case.levels)}
-    columns = {"y": _response(rng, numerics, factors), **numerics, **factors}
+    if case.firms:
+        factors = _panel(rng, rows, case)
+        numerics["x1"] += sum(np.sin(codes) for codes in factors.values()) / 2
+    columns = {"y": _response(rng, numerics, factors, case), **numerics, **factors}
     if case.weights:
         columns[case.weights] = rng.uniform(0.5, 2, rows)
     if case.trait in _ALTERATIONS:
@@ -69,9 +72,32 @@ def _codes(rng: np.random.Generator, rows: int, count: int) -> np.ndarray:
     return codes
 
 
-def _response(rng: np.random.Generator, numerics: Columns, factors: Columns) -> np.ndarray:
+def _panel(rng: np.random.Generator, rows: int, case: Case) -> Columns:
+    worker, year = np.divmod(np.arange(rows), 10)
+    if case.firms in (Firms.FEW_MOVERS, Firms.NEIGHBOURS):
+        count, is_near = rows // 100, case.firms is Firms.NEIGHBOURS
+        steps = rng.integers(-3, 4, rows) if is_near else rng.integers(count, size=rows)
+        steps = np.where(year, steps * (rng.random(rows) < (0.1 if is_near else 0.03)), rng.integers(count, size=rows))
+        firm = steps.reshape(-1, 10).cumsum(axis=1).ravel() % count
+    else:
+        firm = (np.arange(rows) if case.firms is Firms.CHAIN else rng.integers(rows, size=rows)) % (rows // 230 + 1)
+    if case.trait is Trait.SKEWED:
+        worker, firm = ((codes.max() * rng.random(rows) ** 4).astype(int) for codes in (worker, firm))
+    order = rng.permutation(rows) if case.trait is Trait.SHUFFLED else slice(None)
+    return {
+        name: codes[order].astype(np.int32) for name, codes in {"worker": worker, "year": year, "firm": firm}.items()
+    }
+
+
+def _response(rng: np.random.Generator, numerics: Columns, factors: Columns, case: Case) -> np.ndarray:
     # Numerics after the eighth have no effect, which gives `step` terms to drop.
     signal = sum(list(numerics.values())[:8]) + sum(codes % 3 for codes in factors.values())
+    if case.family == "binomial":
+        threshold = 6 if case.trait is Trait.RARE else 0.5
+        return (signal / 3 + rng.logistic(size=len(signal)) > threshold).astype(np.float64)
+    if case.family:
+        means = np.exp(signal / 4)
+        return rng.poisson(means).astype(np.float64) if case.family == "poisson" else rng.gamma(2, means / 2)
     return signal + rng.standard_normal(len(signal))
 
 

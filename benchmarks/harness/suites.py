@@ -4,10 +4,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from .cases import CASES, CORE, FIFTEEN_TERMS, FORTY_COLUMNS, MODELS, SMALL_MODEL, Case
+from .cases import (
+    CASES,
+    CORE,
+    FIFTEEN_TERMS,
+    FORTY_COLUMNS,
+    GLMS,
+    MODELS,
+    PANELS,
+    RANDOM_EFFECTS,
+    SMALL_MODEL,
+    THREE_PARTS,
+    Case,
+)
 from .inputs import DEFAULT_INPUT, INPUTS
 from .records import Task
-from .tools.functions import FUNCTIONS
+from .tools.functions import ANALYSES, FUNCTIONS
 
 MILLION = 1_000_000
 SIZES = (100, 10_000, MILLION, 10 * MILLION)
@@ -60,12 +72,18 @@ SUITES = {
     suite.name: suite
     for suite in (
         Suite("matrix", ("matrix",), MODELS, ("fill", "R", "formulaic", "patsy")),
-        Suite("lm", ("lm", "summary"), MODELS, ("fixest", "R", "pyfixest", "statsmodels")),
+        Suite("lm", ("lm", "summary"), MODELS, ("polars-ols", "glum", "fixest", "R", "pyfixest", "statsmodels")),
+        Suite("glm", ("glm",), GLMS, ("glum", "scikit-learn", "fixest", "R", "statsmodels"), budget=1),
+        Suite("absorbed", ("summary",), PANELS, ("fixest", "pyfixest"), budget=1),
+        Suite("random", ("random",), (RANDOM_EFFECTS,), ("lme4", "formulae")),
+        Suite("parts", ("parts",), (THREE_PARTS,), ("formulaic",)),
         Suite("predict", ("predict",), MODELS, ("statsmodels", "R", "fixest")),
         Suite("tiny", _BASICS, _NARROW, ("R",), rows=(100,), budget=0.2),
+        Suite("tiny-glm", ("glm",), (GLMS[1], GLMS[3], *GLMS[4:7]), ("R",), rows=(100,), budget=0.2),
         Suite("sparse", ("sparse",), _WITH_FACTORS, ("tabmat", "formulaic", "Matrix")),
         Suite("inputs", (*_BASICS, "sparse"), (CASES["mixed"],), rows=SIZES[:3], inputs=tuple(INPUTS), rounds=5),
         Suite("after", _AFTER, (FIFTEEN_TERMS,), ("statsmodels", "R"), budget=1),
+        Suite("analysis", tuple(ANALYSES), (SMALL_MODEL,), ("R",), budget=1),
         Suite("functions", tuple(FUNCTIONS), (SMALL_MODEL,), rows=SIZES, budget=0.2),
         Suite("memory", ("matrix", "lm", "summary"), _GROWING_DUMMIES, rows=SIZES[2:], budget=1, patience=20),
         Suite("startup", ("startup",), (SMALL_MODEL,), ("formulaic",), rows=(100,), budget=2),

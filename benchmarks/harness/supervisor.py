@@ -57,7 +57,7 @@ def _received(connection: Connection) -> Iterator[dict]:
 
 
 def _run_r(job: Job) -> Result:
-    command = ["Rscript", "--vanilla", "--default-packages=stats,splines", str(_R_WORKER)]
+    command = ["Rscript", "--vanilla", "--default-packages=stats,splines,methods,utils", str(_R_WORKER)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         # Not an argument: R silently drops a command line as long as the widest formula.
         with process.stdin:
@@ -65,10 +65,13 @@ def _run_r(job: Job) -> Result:
         return _follow(job, map(json.loads, process.stdout), process.kill)
 
 
+_FIELDS = ("formula", "absorbing", "weights", "subset", "contrasts", "family", "link", "compared")
+
+
 def _r_request(job: Job) -> dict:
     case = job.task.case
     return {
-        **{name: getattr(case, name) for name in ("formula", "absorbing", "weights", "subset", "contrasts")},
+        **{name: getattr(case, name) for name in _FIELDS},
         "trait": case.trait.name if case.trait else "",
         "tool": job.tool,
         "operation": job.task.operation,

@@ -1,4 +1,4 @@
-"""Writes the measured part of the performance page, leaving the rest of the page as it is."""
+"""Writes the full tables, and the manual's chart."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -23,8 +23,8 @@ that would need every dummy column of a large factor. A speed-up is the fastest 
 
 
 def write(docs: Path, stored: Mapping[str, SuiteResults], names: Sequence[str]) -> None:
-    path = docs / "performance.md"
-    page = path.read_text() if path.exists() else "# Performance\n"
+    path = docs.parent / "benchmarks" / "results.md"
+    page = path.read_text() if path.exists() else "# Benchmark results\n"
     # Suites that were not named, or never run on this machine, keep the text that they have.
     parts = [
         _marked(name, _section(name, stored[name])) if name in names and name in stored else _part(page, name)
@@ -33,7 +33,7 @@ def write(docs: Path, stored: Mapping[str, SuiteResults], names: Sequence[str]) 
     docs.mkdir(parents=True, exist_ok=True)
     if set(chart.PANELS) <= set(stored) and set(chart.PANELS) & set(names):
         chart.draw({name: _standard(name, stored[name].results) for name in chart.PANELS}, docs / _CHART)
-    picture = f"![Speed-up over the fastest peer, by model]({_CHART})" if (docs / _CHART).exists() else ""
+    picture = f"![Speed-up over the fastest peer, by model](../docs/{_CHART})" if (docs / _CHART).exists() else ""
     block = _marked("benchmarks", "\n\n".join(filter(None, [picture, _METHOD, _cases(), *parts])))
     old = _part(page, "benchmarks")
     path.write_text(page.replace(old, block) if old else f"{page}\n{block}\n")
@@ -81,6 +81,8 @@ def _details(case: Case) -> str:
         case.weights and "weights",
         case.subset and f"subset `{case.subset}`",
         case.contrasts,
+        case.family,
+        case.link,
         case.max_rows and f"run at {case.max_rows:,} rows",
     ]
     return "; ".join(filter(None, details))

@@ -21,6 +21,18 @@ SECTIONS = {
         "`lm` is the fit alone; `summary` is the fit and its coefficient table. "
         "fixest and pyfixest absorb the factors only where a dense matrix is too large.",
     ),
+    "glm": Section("Generalised linear models", "The peers' times include their matrices. Their tolerances are tight enough for five digits."),
+    "absorbed": Section(
+        "Absorbed factors",
+        "A fit with its coefficient table, on a panel with ten rows for each worker. pyfixest uses its LSMR "
+        "demeaner on the thin graphs, and its default on the others.",
+    ),
+    "random": Section("Random-effect terms", "The sparse Z. lme4 is timed in `lFormula`."),
+    "parts": Section("Formulas in parts", "Three dense matrices on shared rows."),
+    "tiny-glm": Section("GLMs of 100 rows", "Every call gets the formula as a string, the same one each time."),
+    "analysis": Section(
+        "After the table", "R uses emmeans, lmtest, car, MASS and sandwich. The first fit is not timed."
+    ),
     "predict": Section("Prediction", "The model is fitted beforehand, on a few thousand rows."),
     "tiny": Section("100 rows", "Every call gets the formula as a string, the same one each time."),
     "sparse": Section("Sparse matrices", "`Matrix` is R's `sparse.model.matrix`; tabmat keeps its own format."),

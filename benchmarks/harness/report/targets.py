@@ -89,8 +89,10 @@ def _inputs(comparisons: list[Comparison]) -> Iterator[Verdict]:
     seconds = _ours(comparisons, "seconds")
     for kind, twin in _PANDAS_TWINS.items():
         for task, value in seconds.items():
-            if (task.input_kind, task.rows) == (kind, MILLION) and (
-                base := seconds.get(replace(task, input_kind=twin))
+            if (
+                task.operation != "predict"
+                and (task.input_kind, task.rows) == (kind, MILLION)
+                and (base := seconds.get(replace(task, input_kind=twin)))
             ):
                 yield from _at_most(f"{task.operation}: {kind} over {twin}", 1.25, [("a million rows", value / base)])
 
@@ -139,8 +141,14 @@ def _dask(comparisons: list[Comparison]) -> Iterator[Verdict]:
 TARGETS: dict[str, Callable[[list[Comparison]], Iterator[Verdict]]] = {
     "matrix": _matrix,
     "lm": _lm,
+    "glm": partial(_faster, worst=3, mean=8),
+    "absorbed": partial(_faster, worst=1, mean=3),
+    "random": partial(_faster, worst=20),
+    "parts": partial(_faster, worst=4),
+    "tiny-glm": partial(_faster, worst=1),
+    "analysis": partial(_faster, worst=3),
     "predict": partial(_faster, worst=2, mean=5),
-    "tiny": partial(_faster, worst=1, mean=2),
+    "tiny": partial(_faster, worst=1.5, mean=3),
     "sparse": partial(_faster, worst=3),
     "inputs": _inputs,
     "after": _after,

@@ -27,6 +27,11 @@ TOOLS = {
     OURS: Tool("wilkinson", "ours", is_peer=False, dense=False),
     "R": Tool("stats", lacks=("plot",)),
     "fixest": Tool("fixest", dense=False),
+    "lme4": Tool("lme4", dense=False),
+    "formulae": Tool("formulae", "with_formulae", dense=False),
+    "glum": Tool("glum", "with_glum", dense=False, lacks=("summary",)),
+    "polars-ols": Tool("polars_ols", "with_polars_ols", lacks=("summary",)),
+    "scikit-learn": Tool("sklearn.linear_model", "with_sklearn"),
     "Matrix": Tool("Matrix"),
     "formulaic": Tool("formulaic", "with_formulaic"),
     "patsy": Tool("patsy", "with_patsy"),
@@ -43,6 +48,10 @@ def takes_part(name: str, task: Task) -> bool:
     if name == "fixest" and task.operation == "predict":
         # It stands in for the usual peers of `predict` where their dense matrix is too large.
         return task.case.absorbing is not None
+    if name in ("glum", "scikit-learn") and task.case.link == "probit":
+        return False
+    if name in ("glum", "polars-ols") and task.operation == "lm" and not task.case.columns:
+        return False
     return task.operation not in TOOLS[name].lacks
 
 
@@ -54,7 +63,7 @@ def installed(name: str) -> bool:
 def tool_version(name: str) -> str | None:
     tool = TOOLS[name]
     try:
-        return _r_version(tool.module) if tool.in_r else version(_package(tool))
+        return _r_version(tool.module) if tool.in_r else version(_package(tool).replace("sklearn", "scikit-learn"))
     except PackageNotFoundError:
         return None
 

@@ -70,6 +70,30 @@ FUNCTIONS: dict[str, Callable[[Context], Any]] = {
     "emmeans.pairs": lambda c: str(c.wk.emmeans(c.fit, "A").pairs()),
     "plot(fit)": lambda c: save(c.wk.plot(c.fit)),
     "plot_fit(fit)": lambda c: save(c.wk.plot_fit(c.fit, "x1", by="A")),
+    "glm(formula)": lambda c: c.wk.glm("y > 1 ~ x1 + x2 + A", c.data, "binomial").coefficients,
+    "lm(absorbed)": lambda c: c.wk.lm("y ~ x1 + x2 | A + B", c.data).coefficients,
+    "model_matrices": lambda c: c.wk.model_matrices("y ~ x1 + A | x2 + B", c.data),
+    "model_matrix(random)": lambda c: c.wk.model_matrix("y ~ x1 + (x1 | B)", c.data, random=True).random[0].Z,
+    "tidy(fit)": _of_fit("tidy"),
+    "glance(fit)": _of_fit("glance"),
+    "model_table": lambda c: c.wk.model_table({"one": c.fit}).to_latex(),
+    "plot_added(fit)": lambda c: save(c.wk.plot_added(c.fit)),
+    "plot_partial(fit)": lambda c: save(c.wk.plot_partial(c.fit)),
     "FormulaTransformer": lambda c: _estimator("FormulaTransformer", "~ x1 + x2 + A").fit_transform(c.data),
     "FormulaRegressor": lambda c: _estimator("FormulaRegressor", "~ x1 + x2 + A").fit(c.data, c.data["y"]),
+}
+
+# Each gives one figure, which R must give too.
+ANALYSES: dict[str, Callable[[Context], float]] = {
+    "dunnett": lambda c: c.wk.emmeans(c.fit, "A").contrast("trt.vs.ctrl")["SE"].iloc[0],
+    "emtrends": lambda c: c.wk.emtrends(c.fit, "A", var="x1")["SE"].iloc[0],
+    "terms": lambda c: c.wk.predict(c.fit, type="terms")["x1"].iloc[0],
+    "bp_test": lambda c: c.wk.bp_test(c.fit)["BP"].iloc[0],
+    "dw_test": lambda c: c.wk.dw_test(c.fit)["DW"].iloc[0],
+    "outlier_test": lambda c: c.wk.outlier_test(c.fit)["rstudent"].iloc[0],
+    "boxcox": lambda c: round(c.wk.boxcox(c.wk.lm("exp(y / 4) ~ x1 + x2 + A", c.data)).estimate, 1) + 1,
+    "HC4": lambda c: c.wk.vcov(c.fit, "HC4").loc["x1", "x1"],
+    "newey_west": lambda c: c.wk.newey_west(c.fit, 4).loc["x1", "x1"],
+    "manova": lambda c: c.wk.anova(c.wk.lm("cbind(y, x3) ~ x1 + x2 + A", c.data))["Pillai"]["A"],
+    "aov": lambda c: c.wk.anova(c.wk.aov("y ~ x1 + A + Error(B)", c.data))["Sum Sq"]["Within", "A"],
 }

@@ -4,20 +4,23 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 import wilkinson as wk
 
 from ..cases import CLUSTER, PROBE, Case
 from . import parquet, startup
-from .functions import FUNCTIONS, Context, computed, save
-from .trial import Trial, Workload, matrix_answer, right_side, vector_answer
+from .functions import ANALYSES, FUNCTIONS, Context, computed, save
+from .trial import Trial, Workload, matrix_answer, parts_answer, right_side, vector_answer
 
 
 def _options(case: Case) -> dict[str, Any]:
     return {"weights": case.weights, "subset": case.subset, "contrasts": case.contrasts}
 
 
-def _fit(case: Case, data: Any) -> wk.LinearModel:
+def _fit(case: Case, data: Any) -> wk.Fit:
+    if case.family:
+        return wk.glm(case.formula, data, case.family, case.link, **_options(case))
     return wk.lm(case.formula, data, **_options(case))
 
 
@@ -38,6 +41,17 @@ def _sparse(work: Workload) -> Trial:
     return Trial(lambda _: wk.model_matrix(formula, work.data, sparse=True).X, matrix_answer)
 
 
+def _random(work: Workload) -> Trial:
+    def run(_: None) -> list:
+        return [term.Z for term in wk.model_matrix(work.case.formula, work.data, random=True).random]
+
+    return Trial(run, lambda blocks: matrix_answer(sparse.hstack(blocks)))
+
+
+def _parts(work: Workload) -> Trial:
+    return Trial(lambda _: [part.X for part in wk.model_matrices(work.case.formula, work.data)], parts_answer)
+
+
 def _lm(work: Workload) -> Trial:
     return Trial(lambda _: _fit(work.case, work.data), lambda fit: _slope(fit.coefficients))
 
@@ -46,9 +60,9 @@ def _summary(work: Workload) -> Trial:
     def run(_: None) -> tuple:
         # Reading these forces whatever the fit and the summary have put off.
         summary = wk.summary(_fit(work.case, work.data))
-        return summary.coefficients, summary.r_squared, summary.fstatistic
+        return summary.coefficients, work.case.family or (summary.r_squared, summary.fstatistic)
 
-    return Trial(run, lambda parts: parts[0].loc[PROBE, ["Estimate", "Std. Error"]])
+    return Trial(run, lambda parts: parts[0].loc[PROBE, work.case.compared])
 
 
 def _predict(work: Workload) -> Trial:
@@ -71,11 +85,11 @@ def _robust(**options: str) -> Any:
     return partial(_after, lambda fit: wk.vcov(fit, **options), lambda vcov: [vcov.loc[PROBE, PROBE]])
 
 
-def _function(name: str, work: Workload) -> Trial:
+def _function(call: Any, answer: Any, work: Workload) -> Trial:
     def prepare() -> Context:
         return Context(wk, work.case.formula, work.data, _fit(work.case, work.data))
 
-    return Trial(lambda context: computed(FUNCTIONS[name](context)), prepare=prepare)
+    return Trial(lambda context: computed(call(context)), answer, prepare)
 
 
 def _parquet(work: Workload) -> Trial:
@@ -95,10 +109,14 @@ def _parquet(work: Workload) -> Trial:
 
 
 TRIALS = {
-    **{name: partial(_function, name) for name in FUNCTIONS},
+    **{name: partial(_function, call, lambda _: ()) for name, call in FUNCTIONS.items()},
+    **{name: partial(_function, call, lambda figure: [figure]) for name, call in ANALYSES.items()},
     "matrix": _matrix,
     "sparse": _sparse,
+    "random": _random,
+    "parts": _parts,
     "lm": _lm,
+    "glm": _lm,
     "summary": _summary,
     "predict": _predict,
     "influence": _measures("hatvalues", "rstandard", "cooks_distance"),

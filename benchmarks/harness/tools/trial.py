@@ -46,5 +46,9 @@ def matrix_answer(matrix: Any) -> tuple[float, ...]:
     return width, *vector_answer(matrix @ np.ones(width))
 
 
+def parts_answer(matrices: Iterable[Any]) -> list[float]:
+    return [figure for matrix in matrices for figure in matrix_answer(matrix)]
+
+
 def right_side(formula: str) -> str:
     return formula[formula.index("~") :]

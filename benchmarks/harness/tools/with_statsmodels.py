@@ -6,6 +6,7 @@ from typing import Any
 
 import statsmodels.formula.api as smf
 from statsmodels.formula import options
+from statsmodels.genmod import families
 from statsmodels.stats.sandwich_covariance import cov_cluster
 
 from ..cases import CLUSTER, PROBE
@@ -35,6 +36,16 @@ def _summary(work: Workload) -> Trial:
     return Trial(run, lambda parts: [parts[0][PROBE], parts[1][PROBE]])
 
 
+def _glm(work: Workload) -> Trial:
+    case, data = work.case, work.data
+    link = {None: None, "probit": families.links.Probit(), "log": families.links.Log()}[case.link]
+    family = getattr(families, case.family.capitalize())(link)
+    return Trial(
+        lambda _: smf.glm(case.python_formula, data, family=family, var_weights=data.get(case.weights)).fit(),
+        lambda fit: [fit.params[PROBE]],
+    )
+
+
 def _predict(work: Workload) -> Trial:
     return Trial(lambda fit: fit.predict(work.data), vector_answer, lambda: _fit(work, work.sample))
 
@@ -61,6 +72,7 @@ def _robust(covariance: Any, work: Workload) -> Trial:
 
 TRIALS = {
     "lm": _lm,
+    "glm": _glm,
     "summary": _summary,
     "predict": _predict,
     "influence": _influence,
