@@ -10,7 +10,9 @@ import wilkinson as wk
 def logistic(formula, data):
     """The design and the coefficient table. The response is 0 or 1, or a factor whose first level is failure."""
     m = wk.model_matrix(formula, data)
-    y, offset = m.y > 0, 0 if m.offset is None else m.offset
+    if not np.isin(m.y, (0, 1)).all():
+        raise ValueError("the response must be 0 or 1, or a factor of two levels")
+    y, offset = m.y, 0 if m.offset is None else m.offset
     beta = np.zeros(len(m.columns))
     for _ in range(50):
         p = expit(m.X @ beta + offset)

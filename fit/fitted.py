@@ -127,14 +127,15 @@ class Fitted:
             raise needs_dummies("a leverage, or a prediction's standard error,")
         return squared_lengths(self.plan, self.arrays, self._solution.whitener)
 
-    def unit_errors(self) -> Floats:
-        """Their roots. Where a variance overflows, its root is found again in a smaller unit."""
+    def unit_errors(self, root: Floats | None = None) -> Floats:
+        """Their roots, perhaps under another `root` of the covariance. One that overflows takes a smaller unit."""
         with np.errstate(all="ignore"):
-            errors = np.sqrt(self.unit_variances)
+            is_own = root is None or self._solution.absorbed
+            root = self._solution.whitener if root is None else root
+            errors = np.sqrt(self.unit_variances if is_own else squared_lengths(self.plan, self.arrays, root))
         if len(large := np.flatnonzero(np.isinf(errors))):
             with refusing_overflow():
-                scaled = squared_lengths(self.plan, self.arrays.picked(large), self._solution.whitener / _HUGE)
-                errors[large] = np.sqrt(scaled) * _HUGE
+                errors[large] = np.sqrt(squared_lengths(self.plan, self.arrays.picked(large), root / _HUGE)) * _HUGE
         return errors
 
     def leverages(self) -> Floats:

@@ -29,7 +29,7 @@ from .leastsquares.backends.cross_products import auto
 from .leastsquares.problem import Solver
 from .leastsquares.reduction import Reduction
 from .leastsquares.solution import Solution
-from .leastsquares.source import Rescaled
+from .leastsquares.source import Rescaled, Source
 from .links import IDENTITY, Link
 from .rows import Chunk, Output, Rows, RowsInMemory
 
@@ -197,6 +197,13 @@ class Model(ABC):
         return self._solution.residual_norms
 
     @property
+    def residual_triangle(self) -> Floats:
+        """It has the inner products of the residuals of several responses."""
+        if self._solution.residual_triangle is None:
+            raise ModelError("this saved model does not hold the residuals' inner products; fit it again")
+        return self._solution.residual_triangle
+
+    @property
     def rounding(self) -> float:
         """The share of X @ whitener that may be rounding error."""
         return self._solution.rounding
@@ -271,8 +278,8 @@ class Model(ABC):
         """What each term adds to those before it."""
 
     @abstractmethod
-    def under_sum_to_zero(self) -> Model:
-        """The same model under sum-to-zero contrasts, for its `on_columns`."""
+    def under_sum_to_zero(self, keeps_rows: bool = False) -> Model:
+        """The same model under sum-to-zero contrasts. Least squares needs no refit unless it `keeps_rows`."""
 
     # Other models of the same data.
 
@@ -360,3 +367,16 @@ class Model(ABC):
         reduction = self.reduce(purpose, reduce, Reduction.merge)
         root = reduction.uncentred(reduction.small)[:, : reduction.predictors] @ self.whitener
         return np.asarray(root.T @ root)
+
+    def regress(self, purpose: str, response: Callable[[Fitted], Floats]) -> tuple[float, float]:
+        """Another response on the same columns and weights: the norms of its fit about its mean, and of the rest."""
+        self.require_dummies(purpose)
+        if not (self.layout.intercept and self.family is None):
+            raise ModelError(f"{purpose} needs a model from lm, with an intercept")
+
+        def reduce(fitted: Fitted) -> Reduction:
+            arrays = replace(fitted.arrays, responses=[fitted.arrays.all_rows(response(fitted))], offset=None)
+            return Reduction.of(Source(fitted.plan, arrays, True), auto)
+
+        solution = Solution.of(self.reduce(purpose, reduce, Reduction.merge), self._solution.tol, self.layout.plan)
+        return float(np.linalg.norm(solution.effects[1:])), float(solution.residual_norms[0])

@@ -9,6 +9,7 @@ except ImportError as error:
 
 from .backend_laws import check_backend
 from .design_laws import check_design
+from .language_laws import check_parts, check_random
 from .strategies import formulas, formulas_with_data, frames
 
-__all__ = ["check_backend", "check_design", "formulas", "formulas_with_data", "frames"]
+__all__ = ["check_backend", "check_design", "check_parts", "check_random", "formulas", "formulas_with_data", "frames"]

@@ -11,7 +11,7 @@ trees and written out, never parsed.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, product
 from typing import TypeAlias
@@ -158,14 +158,14 @@ class Model:
         used = [variable.column for variable in _all_of(self.right.terms)] + [RESPONSE] * self.response
         return frame[used].notna().all(axis=1).to_numpy()
 
-    def spanning_columns(self, frame: pd.DataFrame) -> Floats:
-        """More columns than are needed, in the complete rows."""
+    def spanning_columns(self, frame: pd.DataFrame, rows: NDArray[np.bool_] | None = None) -> Floats:
+        """More columns than are needed, in the complete rows or in those given."""
         columns = [np.ones(len(frame))] * self.intercept
         values = {variable: variable.columns(frame) for variable in self.right.mentioned}
         # Sorted, so that rounding does not depend on the order in which this process holds a set.
         for term in sorted((sorted(term, key=str) for term in self.right.terms), key=str):
             columns += [np.prod(choice, axis=0) for choice in product(*(values[variable] for variable in term))]
-        return np.column_stack(columns)[self.complete_rows(frame)]
+        return np.column_stack(columns)[self.complete_rows(frame) if rows is None else rows]
 
     def degrees_of_freedom(self, frame: pd.DataFrame) -> int | None:
         """The textbook count, which holds for a hierarchical model only."""
@@ -174,3 +174,26 @@ class Model:
         widths = {variable: len(variable.columns(frame)) - variable.is_factor for variable in _all_of(self.right.terms)}
         spans_constant = self.intercept or any(variable.is_factor for variable in widths)
         return spans_constant + sum(math.prod(widths[variable] for variable in term) for term in self.right.terms)
+
+
+@dataclass(frozen=True, slots=True)
+class Whole:
+    """A formula of the wider language. Its random-effect terms stand in the first part."""
+
+    parts: Sequence[Model]
+    bars: Mapping[Variable, Model]
+    """For each group, its effects."""
+
+    def __str__(self) -> str:
+        bars = "".join(f" + ({str(effects)[2:]} | {group.column})" for group, effects in self.bars.items())
+        return " | ".join([f"{self.parts[0]}{bars}", *(str(part).partition("~ ")[2] for part in self.parts[1:])])
+
+    @property
+    def mentioned(self) -> list[Variable]:
+        models = (*self.parts, *self.bars.values())
+        return list(dict.fromkeys([*(one for model in models for one in model.right.mentioned), *self.bars]))
+
+    def complete_rows(self, frame: pd.DataFrame) -> NDArray[np.bool_]:
+        masks = [model.complete_rows(frame) for model in (*self.parts, *self.bars.values())]
+        masks += [frame[group.column].notna().to_numpy() for group in self.bars]
+        return np.asarray(np.all(masks, axis=0))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from random import Random
 from typing import TypeVar
@@ -23,6 +24,38 @@ def require(holds: object, fault: str) -> None:
     # Not `assert`, which python -O would remove.
     if not holds:
         raise BrokenLawError(fault)
+
+
+def search_each(
+    examples: SearchStrategy[Example], judge: Callable[[Example], None], max_examples: int, seed: int
+) -> None:
+    """As `search`, but it goes on until every law that is broken has its own smallest example."""
+    known, reports = set[str](), []
+
+    def judge_anew(example: Example) -> None:
+        try:
+            judge(example)
+        except Exception as error:
+            if _law(error) not in known:
+                latest[:] = [_law(error)]
+                raise
+
+    while True:
+        latest: list[str] = []
+        try:
+            search(examples, judge_anew, max_examples, seed)
+        except AssertionError as error:
+            known.update(latest)
+            reports.append(str(error))
+        else:
+            break
+    if reports:
+        raise AssertionError("\n\n".join(f"{number}. {report}" for number, report in enumerate(reports, 1)))
+
+
+def _law(error: Exception) -> str:
+    """A fault's message names its law before any figure."""
+    return re.split(r"[:(\d]", str(error))[0] if isinstance(error, BrokenLawError) else type(error).__name__
 
 
 def search(examples: SearchStrategy[Example], judge: Callable[[Example], None], max_examples: int, seed: int) -> None:

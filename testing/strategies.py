@@ -10,10 +10,11 @@ import pandas as pd
 from hypothesis import strategies as st
 
 from ..errors import WilkinsonError, require_choice
-from .definition import FUNCTIONS, KINDS, OPERATORS, RESPONSE, Expression, Model, Variable
+from .definition import FUNCTIONS, KINDS, OPERATORS, RESPONSE, Expression, Model, Variable, Whole
 from .tables import MOST_LEVELS, Layout
 
 _DEPTH = 2
+_GROUP_KINDS = ("factor", "text", "ordered")
 _MOST_SUMMANDS = 4
 
 
@@ -26,6 +27,8 @@ def formulas(
     response: bool = True,
     full_rank: bool = False,
     max_variables: int = 4,
+    parts: int = 1,
+    bars: int = 0,
 ) -> st.SearchStrategy[str]:
     """Formulas over the columns of `frames`. They shrink towards `y ~ x`.
 
@@ -35,13 +38,14 @@ def formulas(
     - `intercept`: always, never (`- 1`), or either if None.
     - `response`: whether `y` is on the left.
     - `full_rank`: use each column in one way only, and add every term's margins with `+`.
+    - `parts`: the most parts, divided by `|`. `bars`: the most random-effect terms, such as `(x | a)`.
 
     >>> from hypothesis import find
     >>> from wilkinson.testing import formulas
     >>> find(formulas(kinds=["factor"], intercept=False), lambda formula: True)
     'y ~ a - 1'
     """
-    language = Language.of(operators, functions, kinds, intercept, response, full_rank, max_variables)
+    language = Language.of(operators, functions, kinds, intercept, response, full_rank, max_variables, parts, bars)
     return st.composite(lambda draw: str(language.draw(draw)[0]))()
 
 
@@ -91,6 +95,8 @@ def formulas_with_data(
     max_variables: int = 4,
     max_levels: int = 3,
     max_free_rows: int = 20,
+    parts: int = 1,
+    bars: int = 0,
 ) -> st.SearchStrategy[tuple[str, pd.DataFrame]]:
     """Pairs of a formula and a frame of just its columns, which always compile.
 
@@ -103,7 +109,7 @@ def formulas_with_data(
     >>> formula, frame.shape
     ('y ~ poly(x, 2)', (3, 2))
     """
-    language = Language.of(operators, functions, kinds, intercept, response, full_rank, max_variables)
+    language = Language.of(operators, functions, kinds, intercept, response, full_rank, max_variables, parts, bars)
     layout = _layout(missing, empty_cells, full_rank, max_levels, max_free_rows)
     return _cases(language, layout).map(lambda case: (case.formula, case.frame))
 
@@ -112,12 +118,16 @@ def formulas_with_data(
 class Case:
     """A pair from `formulas_with_data`, with the formula's meaning still attached."""
 
-    model: Model
+    whole: Whole
     frame: pd.DataFrame
 
     @property
+    def model(self) -> Model:
+        return self.whole.parts[0]
+
+    @property
     def formula(self) -> str:
-        return str(self.model)
+        return str(self.whole)
 
     def __str__(self) -> str:
         return f"{self.formula}\n\n{self.frame.to_string()}"
@@ -135,13 +145,13 @@ def cases(options: Mapping[str, object]) -> st.SearchStrategy[Case]:
 
 @st.composite
 def _cases(draw: st.DrawFn, language: Language, layout: Layout) -> Case:
-    model, pool = language.draw(draw)
+    whole, pool = language.draw(draw)
     names = [variable.column for variable in pool]
     slots = [
-        [variable for variable in model.right.mentioned if variable.column == name and name not in names[:at]]
+        [variable for variable in whole.mentioned if variable.column == name and name not in names[:at]]
         for at, name in enumerate(names)
     ]
-    return Case(model, layout.draw(draw, slots, model.response))
+    return Case(whole, layout.draw(draw, slots, language.response))
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,6 +165,8 @@ class Language:
     response: bool
     full_rank: bool
     max_variables: int
+    parts: int
+    bars: int
 
     @classmethod
     def of(
@@ -166,25 +178,43 @@ class Language:
         response: bool,
         full_rank: bool,
         max_variables: int,
+        parts: int,
+        bars: int,
     ) -> Language:
         if not kinds:
             raise WilkinsonError("kinds must name at least one kind of variable")
         _require_range("max_variables", max_variables, 1, 8)
+        _require_range("parts", parts, 1, 4)
+        _require_range("bars", bars, 0, 4)
+        if bars and not {*kinds} & {*_GROUP_KINDS}:
+            raise WilkinsonError(f"bars need groups, and so one of the kinds {', '.join(_GROUP_KINDS)}")
         uses = _uses(_columns_of(kinds), functions)
-        return cls(_chosen("operators", operators, OPERATORS), uses, intercept, response, full_rank, max_variables)
+        return cls(
+            _chosen("operators", operators, OPERATORS), uses, intercept, response, full_rank, max_variables, parts, bars
+        )
 
-    def draw(self, draw: st.DrawFn) -> tuple[Model, list[Variable]]:
+    def draw(self, draw: st.DrawFn) -> tuple[Whole, list[Variable]]:
         """The model, and the small pool that its variables come from, so that terms overlap as real ones do."""
         pool = [self._variable(draw) for _ in range(self.max_variables)]
         if self.full_rank:
             pool = [next(first for first in pool if first.column == variable.column) for variable in pool]
+        parts, bars = [self._model(draw, pool)], {}
+        if self.parts > 1:
+            parts += [self._model(draw, pool) for _ in range(draw(st.integers(0, self.parts - 1)))]
+        if self.bars:
+            groups = st.sampled_from([uses[0] for uses in self.uses if uses[0].kind in _GROUP_KINDS])
+            for group in draw(st.lists(groups, min_size=1, max_size=self.bars, unique=True)):
+                bars[group] = Model(Expression.of([draw(st.sampled_from(pool))]), draw(st.booleans()), False)
+        return Whole(parts, bars), [*pool, *bars]
+
+    def _model(self, draw: st.DrawFn, pool: Sequence[Variable]) -> Model:
         summand = _expressions(self.operators, pool, _DEPTH)
         summands = draw(st.lists(summand, min_size=1, max_size=_MOST_SUMMANDS if "+" in self.operators else 1))
         right = _sum(summands)
         if self.full_rank:
             right = _sum([right, *map(Expression.of, right.missing_margins())])
         intercept = draw(st.sampled_from([True, False])) if self.intercept is None else self.intercept
-        return Model(right, intercept, self.response), pool
+        return Model(right, intercept, self.response)
 
     def _variable(self, draw: st.DrawFn) -> Variable:
         uses = draw(st.sampled_from(self.uses))

@@ -78,8 +78,14 @@ TEMPLATES = words("""
     scale(N,K,K) factor(N) factor(G,K) factor(G,labels=K) ordered(G) relevel(G,K) interaction(G,G) C(G,K) C(G,K,K)
     C(G,base=K) ifelse(N>K,N,N) ifelse(l,G,G) round(N,K) log(N,K) pmin(N,N) cbind(N,N) I(N-mean(N)) I(N/sd(N))
     I(N>quantile(N,K)) I(G==K) I(G%in%K) I(N^K) I(N%%N) I(G:G) as.numeric(G) as.integer(N) as.character(N) is.na(G)
-    offset(N) twice(N)
+    offset(N) twice(N) M[,K] addNA(G) qnorm(N) pnorm(N) logit(N) C(G,contr.sdif) C(G,Treatment(K)) C(G,levels=[K,K])
+    C(G,contr.poly(3,scores=K))
 """)
+WIDER = [
+    *(" | {g}", " | {g}", " | {g} + {h}", " | {g}:{h}", " | {x} | {g}", " + ({x} | {g})", " + ({x} + {h} || {g})"),
+    *(" + (1 | {g}/{h})", " + strata({g}, {x})", " + Error({g})", " + Error({g}/{h})", " * (1 | {g})"),
+]
+FAMILIES = words("binomial poisson quasipoisson Gamma gaussian negative_binomial")
 TERM_OPERATORS = ["+"] * 6 + ["*", "*", ":", ":", "-", "/", "%in%"]
 OPERATORS = words("+ - * / ^ ** %% %/% : %in% < <= > >= == != & |")
 DEBRIS = [
@@ -107,6 +113,10 @@ class Generator:
     def formula(self):
         left = "y" if self.chance(0.8) else self.pick(["", self.variable(NUMBERS, 2)])
         text = f"{left} ~ {self.terms(self.pick([0, 0, 1, 1, 2]))}"
+        if self.chance(0.3):
+            group, number = self.terms(0) if self.chance(0.2) else self.pick(FACTORS), self.variable(NUMBERS, 1)
+            other = self.pick(FACTORS)
+            text += self.pick(WIDER).format(g=group, h=other, x=number)
         while self.chance(0.2):
             text = self.mutated(text)
         return text
@@ -190,7 +200,22 @@ def matrix(formula, options):
     np.testing.assert_allclose(again.X[dense.rows], dense.X, err_msg="the same data have another matrix")
 
 
+def language(formula, options):
+    for built in wk.model_matrices(formula, FRAME, env=ENV, random=True, specials=["strata"], **options):
+        with succeeding():
+            reloaded = wk.Design.from_json(built.design.to_json(), ENV)
+        again = reloaded.matrix(FRAME, unseen="nan")
+        for old, new in zip(built.random, again.random, strict=True):
+            np.testing.assert_allclose(new.Z.toarray()[built.rows], old.Z.toarray(), err_msg="another Z")
+
+
 ANALYSES = [
+    *(wk.tidy, wk.glance, wk.model_table, wk.bp_test, wk.dw_test, wk.outlier_test, wk.boxcox),
+    lambda model: model.predict(type="terms"),
+    lambda model: model.anova(type=2, vcov="HC4").to_latex(),
+    lambda model: model.fixed_effects,
+    lambda model: wk.emmeans(model, model.formula.variables[-1], type="response", weights="proportional").contrast(),
+    lambda model: wk.emtrends(model, model.formula.variables[-1], "x"),
     *(wk.anova, wk.drop1, wk.step, wk.vif, wk.confint, wk.aic, wk.update, wk.rstudent, wk.cooks_distance, wk.dfbetas),
     lambda model: model.predict(FRAME, "prediction", se_fit=True),
     lambda model: model.summary(correlation=True, vcov="HC3"),
@@ -206,18 +231,35 @@ ANALYSES = [
 
 
 def fit(formula, options):
-    model = wk.lm(formula, FRAME, env=ENV, **options)
+    analyse(wk.lm(formula, FRAME, env=ENV, **options), formula)
+
+
+def generalized(formula, options):
+    family = random.Random(ascii(formula)).choice(FAMILIES)
+    response = {"binomial": "y > 0", "gaussian": "y", "Gamma": "exp(y)"}.get(family, "round(y^4)")
+    analyse(wk.glm(re.sub("^y ~", f"{response} ~", formula), FRAME, family, env=ENV, **options), formula)
+
+
+def strata(formula, options):
+    if "Error" in formula:
+        str(model := wk.aov(formula, FRAME, env=ENV))
+        str(wk.emmeans(model, wk.Formula(formula).variables[1]))
+
+
+def analyse(model, formula):
     with succeeding():
         str(model), str(model.summary())
-        reloaded = wk.LinearModel.from_json(model.to_json(), ENV)
-    np.testing.assert_array_equal(reloaded.predict(FRAME), model.predict(FRAME), "saving changed the predictions")
+        reloaded = type(model).from_json(model.to_json(), ENV)
+    np.testing.assert_array_equal(
+        *(one.predict(FRAME, type="response") for one in (reloaded, model)), "saving changed the predictions"
+    )
     # Two of them for each formula keep a long run short.
     for analysis in random.Random(ascii(formula)).sample(ANALYSES, 2):
         with suppress(wk.WilkinsonError):
             str(analysis(model))
 
 
-STAGES = parse, frame, matrix, fit
+STAGES = parse, frame, matrix, language, fit, generalized, strata
 
 
 @dataclass

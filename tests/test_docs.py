@@ -14,7 +14,7 @@ from pages import PAGES, ROOT, agrees, examples, pictures, run
 
 import wilkinson as wk
 from wilkinson import testing
-from wilkinson.integrations.sklearn import FormulaRegressor, FormulaTransformer
+from wilkinson.integrations.sklearn import FormulaClassifier, FormulaRegressor, FormulaTransformer
 
 PACKAGES = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["setuptools"]["packages"]
 MODULES = sorted(
@@ -61,7 +61,7 @@ def test_every_public_name_has_an_example():
         name: value for name in wk.__all__ if inspect.isfunction(value := getattr(wk, name)) or inspect.isclass(value)
     }
     public |= {name: getattr(testing, name) for name in testing.__all__}
-    public |= {one.__name__: one for one in (wk.datasets.load, FormulaRegressor, FormulaTransformer)}
+    public |= {one.__name__: one for one in (wk.datasets.load, FormulaClassifier, FormulaRegressor, FormulaTransformer)}
     assert [
         name for name, value in public.items() if not doctest.DocTestParser().get_examples(value.__doc__ or "")
     ] == []

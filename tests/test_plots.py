@@ -297,11 +297,13 @@ def test_a_long_list_of_held_values_is_cut_after_those_that_were_chosen():
 def test_other_predictors_are_held_at_typical_values_and_the_plot_says_so():
     data = BABIES[:20].assign(z=np.arange(20.0) ** 2)
     fit = wk.lm("weight ~ age + sex + sqrt(z)", data)
-    for at, sex, z in [(None, "M", 123.5), ({"sex": "F", "z": 4}, "F", 4)]:
+    cases = [(None, "FM", 123.5, "the mean over sex"), ({"sex": "F", "z": 4}, "F", 4, "sex = F")]
+    for at, sexes, z, said in cases:
         figure = wk.plot_fit(fit, "age", at=at)
         [line] = lines(figure.axes[0], "fit")
-        assert_allclose(line[:, 1], fit.predict(pd.DataFrame({"age": line[:, 0], "sex": sex, "z": z})))
-        assert f"Fitted at sex = {sex}, z = {z};" in note(figure)
+        each = [fit.predict(pd.DataFrame({"age": line[:, 0], "sex": sex, "z": z})) for sex in sexes]
+        assert_allclose(line[:, 1], np.mean(each, axis=0))
+        assert f"Fitted at {said}, z = {z};" in note(figure)
 
 
 def test_at_chooses_the_range_of_x_and_the_groups():

@@ -7,6 +7,8 @@ import wilkinson as wk
 
 each_adjustment = pytest.mark.parametrize("adjust", ["tukey", "holm", "bonferroni", "none"])
 
+NOTE = "NOTE: Results may be misleading due to involvement in interactions"
+
 
 def means(case):
     return wk.emmeans(fitted(case), **case["options"])
@@ -26,7 +28,8 @@ def test_means_are_rs(case):
 
 @recorded("means")
 def test_means_print_as_in_r(case):
-    assert_prints(means(case), case["means"]["printed"])
+    # R sends its note on interactions to the console, apart from the table.
+    assert_prints(str(means(case)).removeprefix(f"{NOTE}\n"), case["means"]["printed"])
 
 
 @recorded("means")

@@ -9,7 +9,15 @@ from hypothesis import HealthCheck, Phase, find, given, settings
 from hypothesis import strategies as st
 
 import wilkinson as wk
-from wilkinson.testing import check_backend, check_design, formulas, formulas_with_data, frames
+from wilkinson.testing import (
+    check_backend,
+    check_design,
+    check_parts,
+    check_random,
+    formulas,
+    formulas_with_data,
+    frames,
+)
 
 SEEDED = settings(
     max_examples=30, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -277,3 +285,34 @@ def test_a_backend_is_caught_even_where_refinement_mends_its_coefficients():
     # Two rows and two coefficients: every one of these fits is perfect, and so is refined.
     options = {"kinds": ["numeric"], "intercept": True, "max_variables": 1, "max_free_rows": 0}
     assert "inner product" in failure(check_backend, works_in_single_precision, **FEW | options)[0]
+
+
+def random_blocks(formula, frame):
+    return [term.Z for term in wk.model_matrix(formula, frame, random=True).random]
+
+
+def test_our_parts_and_bars_obey_their_laws():
+    check_parts(wk.model_matrices, max_examples=100, missing=True)
+    check_random(random_blocks, max_examples=100, missing=True)
+
+
+def test_parts_that_keep_their_own_rows_are_caught():
+    with pytest.raises(AssertionError, match="complete rows"):
+        check_parts(
+            lambda formula, frame: [wk.model_matrix(part, frame) for part in wk.Formula(formula).parts], missing=True
+        )
+
+
+def test_a_z_whose_levels_are_out_of_order_is_caught():
+    with pytest.raises(AssertionError, match="outside a row's own level"):
+        check_random(lambda *both: [z[:, ::-1] for z in random_blocks(*both)])
+
+
+def test_every_broken_law_can_be_reported():
+    def build(formula, frame):
+        return wk.model_matrix(formula.replace("*", "+"), frame, na_action="pass")
+
+    with pytest.raises(AssertionError) as caught:
+        check_design(build, report_all=True, missing=True, operators="+*", functions=[], max_examples=60)
+    assert "complete rows" in str(caught.value)
+    assert "too little" in str(caught.value)

@@ -12,7 +12,8 @@ import pandas as pd
 from ...numerics.arrays import Floats
 from ..model import Model
 from ..report import numbers
-from ..report.page import Grid, Page, Printable
+from ..report.markup import Tabular
+from ..report.page import Grid, Page
 from ..report.table import Column, Kind, table_page
 from .covariance import VANISHED, Covariance
 from .distributions import t_tails
@@ -22,7 +23,7 @@ _HEADINGS = {letter: pd.Index(["Estimate", "Std. Error", f"{letter} value", f"Pr
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CoefficientSummary(Printable):
+class CoefficientSummary(Tabular):
     _model: Model
     _covariance: Covariance
     _table: Floats

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import numbers
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -17,7 +18,7 @@ from ...numerics.linalg import EPSILON, norms
 from ..model import Model
 from ..result import Fit, single
 from .clusters import Cluster, read_ways
-from .sandwich import LEVERAGE_POWERS, clustered_meat, meat, residual_unit
+from .sandwich import LEVERAGE_POWERS, clustered_meat, meat, residual_unit, serial_meat
 
 _CANCELLED = 1e-12  # A variance that is a smaller share of its terms has only a few digits left.
 _ORIGIN = "wilkinson"  # The key under which a matrix from `vcov` remembers its degrees of freedom and its note.
@@ -47,6 +48,8 @@ class Covariance:
     """What rounding alone may give `meat` in any direction."""
     is_given: bool = False
     """Whether `meat` is the user's matrix, which is not in a basis where it is well conditioned."""
+    strata: tuple[tuple[Floats, int], ...] = ()
+    """Parts of `meat` that were estimated apart, each with its degrees of freedom."""
 
     @classmethod
     def of(cls, model: Model, spec: CovarianceSpec = None, cluster: Cluster = None) -> Covariance:
@@ -121,6 +124,23 @@ class Covariance:
     def of_combinations(self, weights: Floats) -> Covariance:
         return replace(self, bread=weights @ self.bread)
 
+    def df_of_each(self) -> Floats:
+        """By Satterthwaite's rule, where a variance draws on several strata."""
+        if not self.strata:
+            return np.full(len(self.bread), float(self.df))
+        parts = np.array([np.einsum("ij,ij->i", self.bread @ meat, self.bread) for meat, _ in self.strata])
+        with np.errstate(all="ignore"):
+            shares = parts / parts.sum(axis=0)
+            return np.asarray((1 / (np.array([1 / df for _, df in self.strata]) @ shares**2)).round(9))
+
+    def root(self) -> Floats:
+        """A matrix whose product with its own transpose is the covariance."""
+        if self.meat is None:
+            return self.unit * self.bread
+        scales = np.sqrt(np.where(self.meat.diagonal() > 0, self.meat.diagonal(), 1))
+        values, vectors = np.linalg.eigh(self.meat / scales / scales[:, None])
+        return np.asarray(self.unit * (self.bread * scales) @ (vectors * np.sqrt(np.maximum(values, 0))))
+
     def matrix(self) -> Floats:
         bread = self.unit * self.bread
         if self.meat is None:
@@ -167,7 +187,7 @@ class Covariance:
 def vcov(fit: Fit, type: str = "const", cluster: Cluster = None) -> pd.DataFrame:
     """The covariance matrix of the coefficients, with NaN where they are aliased.
 
-    `type` is "const", or "HC0" to "HC3" as in R's sandwich package. `cluster` is a term such as "firm" or
+    `type` is "const", or "HC0" to "HC4" as in R's sandwich package. `cluster` is a term such as "firm" or
     "firm:year", or an array with an entry for each row of the data; "firm + year", or a list, clusters in both
     ways. With it the default type is "HC1", or for `glm` "HC0", and tests have one degree of freedom fewer than
     there are clusters.
@@ -178,10 +198,29 @@ def vcov(fit: Fit, type: str = "const", cluster: Cluster = None) -> pd.DataFrame
     age             -32627.5    838.7
     """
     model = single(fit, "vcov")
+    model.layout.require_memory(3 * model.layout.width**2, "the covariance matrix", "summary gives its diagonal")
+    return _as_table(model, Covariance.of(model, type, cluster), cluster is not None)
+
+
+def newey_west(fit: Fit, lag: int) -> pd.DataFrame:
+    """A covariance that allows for errors that are correlated up to `lag` rows apart, to pass as `vcov=`.
+
+    The rows must be in order of time. It is sandwich's `NeweyWest(fit, lag, prewhite = FALSE)`.
+
+    >>> fit = wk.lm("y ~ x", {"y": [1, 3, 2, 6, 5], "x": [1, 2, 3, 4, 5]})
+    >>> bool(np.allclose(wk.newey_west(fit, 0), wk.vcov(fit, "HC0")))
+    True
+    """
+    model = single(fit, "newey_west")
+    if isinstance(lag, bool) or not (isinstance(lag, numbers.Integral) and 0 <= lag < model.nobs):
+        raise ModelError(f"lag must be a whole number from 0 to {model.nobs - 1:,}, not {lag!r:.40}")
+    note = f"Covariance: Newey-West, with a lag of {lag}"
+    return _as_table(model, Covariance._robust(model, serial_meat(model, lag), model.df_reference, note), True)
+
+
+def _as_table(model: Model, covariance: Covariance, keeps_note: bool) -> pd.DataFrame:
     names = model.layout.column_index()
-    model.layout.require_memory(3 * len(names) ** 2, "the covariance matrix", "summary gives its diagonal")
-    covariance = Covariance.of(model, type, cluster)
     table = pd.DataFrame(model.with_aliased(model.with_aliased(covariance.matrix()).T), names, names, copy=False)
-    if cluster is not None:
+    if keeps_note:
         table.attrs[_ORIGIN] = covariance.df, covariance.note
     return table

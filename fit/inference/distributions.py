@@ -82,6 +82,8 @@ def _variance_rule(df: float) -> tuple[Floats, Floats]:
     R follows this rule, so our p-values are R's. Below 5 df its unit panels are coarse, and both may
     be off by up to 4e-4.
     """
+    if math.isinf(df):
+        return np.ones(1), np.ones(1)
     width, reach = min(1, 10 / math.sqrt(df)), 80 / df + 14 / math.sqrt(df)
     points, weights = np.polynomial.legendre.leggauss(16)
     starts = np.arange(max(0, 1 - reach), 1 + reach, width)

@@ -21,6 +21,8 @@ def log_lik(fit: Fit) -> float:
 
 
 def require_penalty(k: object) -> None:
+    if isinstance(k, Fit):
+        raise WilkinsonError("k is the penalty, not a model; wk.model_table([m1, m2]) shows the AIC of several")
     if not (isinstance(k, numbers.Real) and 0 <= float(k) < math.inf):
         raise WilkinsonError(f"k is the penalty for each parameter, a number such as 2, not {k!r:.40}")
 

@@ -23,7 +23,10 @@ from ..links import IDENTITY, Link, interval_of_means
 from ..model import Model
 from ..result import Fit, model_of, single
 from ..rows import Chunk, Output
+from .clusters import Cluster
+from .covariance import Covariance, CovarianceSpec
 from .distributions import t_critical
+from .effects import TermEffects
 
 Interval: TypeAlias = Literal["confidence", "prediction", "none"] | None
 Scale: TypeAlias = Literal["link", "response"] | None
@@ -43,8 +46,10 @@ def predict(
     weights: RowOption = None,
     offset: RowOption = None,
     *,
-    type: Scale = None,
+    type: Scale | Literal["terms"] = None,
     unseen: Unseen = "error",
+    vcov: CovarianceSpec = None,
+    cluster: Cluster = None,
 ) -> pd.DataFrame: ...
 def predict(
     fit: Fit,
@@ -55,15 +60,18 @@ def predict(
     weights: RowOption = None,
     offset: RowOption = None,
     *,
-    type: Scale = None,
+    type: Scale | Literal["terms"] = None,
     unseen: Unseen = "error",
+    vcov: CovarianceSpec = None,
+    cluster: Cluster = None,
 ) -> Any:
     """A Series on the index of `newdata`; with `interval` or `se_fit`, a DataFrame of fit, lwr, upr and se.fit.
 
     A row with a missing value, or one that the fit cannot estimate, is NaN. `offset` and `weights` (for a
     prediction interval) are needed only if `lm` was given them as arrays. Dask data give a lazy result.
     For `glm`, `type` must say "link" or "response". Intervals are made on the link's scale.
-    `unseen` is as in `Design.matrix`.
+    `type="terms"` gives a column for each term, about its mean; `attrs["constant"]` holds the rest.
+    `unseen` is as in `Design.matrix`, and `vcov` and `cluster` as in `summary`.
 
     >>> fit = wk.lm("weight ~ age + sex", wk.datasets.load("birthweight"))
     >>> wk.predict(fit, {"age": [38, None], "sex": ["F", "M"]}, interval="prediction").round(1)
@@ -76,7 +84,7 @@ def predict(
     model = single(fit, "an interval or a standard error") if interval or se_fit else model_of(fit, "predict")
     if offset is not None and model.layout.offset is False:
         raise ModelError("the fit had no offset=, so predict takes none; one in the formula is read from newdata")
-    require_choice("type", type, (None, "link", "response"))
+    require_choice("type", type, (None, "link", "response", "terms"))
     require_choice("unseen", unseen, ("error", "nan", "zero"))
     if type is None and model.link is not IDENTITY:
         raise ModelError(
@@ -84,13 +92,32 @@ def predict(
         )
     if interval == "prediction" and model.family and not (model.family is GAUSSIAN and model.link is IDENTITY):
         raise ModelError(f'a {model.family.name} model has only interval="confidence", which is for the mean')
-    critical = t_critical(level, model.df_reference) if interval else math.nan
-    forecast = _Forecast(
-        model.without_rows(), interval, critical, se_fit, model.link if type == "response" else IDENTITY
+    is_robust = vcov is not None or cluster is not None
+    if (type == "terms" and (interval or se_fit)) or (
+        is_robust and interval != "confidence" and (interval or not se_fit)
+    ):
+        raise ModelError('type="terms" has no intervals; vcov and cluster are for se_fit and interval="confidence"')
+    covariance = Covariance.of(model, vcov, cluster) if is_robust else None
+    critical = t_critical(level, covariance.df if covariance else model.df_reference) if interval else math.nan
+    link, terms = (
+        model.link if type == "response" else IDENTITY,
+        TermEffects.of(single(fit, "terms")) if type == "terms" else None,
     )
+    forecast = _Forecast(
+        model.without_rows(), interval, critical, se_fit, link, covariance.root() if covariance else None, terms
+    )
+    found = _predicted(model, forecast, newdata, weights, offset, unseen)
+    if terms and isinstance(found, pd.DataFrame):
+        found.attrs["constant"] = terms.constant
+    return found
+
+
+def _predicted(
+    model: Model, forecast: _Forecast, newdata: Any, weights: RowOption, offset: RowOption, unseen: Unseen
+) -> Any:
     if newdata is None:
         return _of_training_rows(model, forecast, as_option(weights), offset)
-    new_weights = _inherited("weights", weights, model.weighting) if interval == "prediction" else None
+    new_weights = _inherited("weights", weights, model.weighting) if forecast.interval == "prediction" else None
     options = Options(new_weights, offset=_inherited("offset", offset, model.layout.offset))
     if not is_dask(newdata):
         return forecast.of_new(newdata, options, unseen)
@@ -124,9 +151,14 @@ class _Forecast:
     se_fit: bool
     link: Link
     """What to undo."""
+    root: Floats | None
+    """Of the covariance, if it is not the classical one."""
+    terms: TermEffects | None
 
     @property
     def output(self) -> Output:
+        if self.terms:
+            return Output(self.model.layout.labels)
         if not (self.interval or self.se_fit):
             return self.model.output
         return Output(("fit", *("lwr", "upr") * bool(self.interval), *("se.fit",) * bool(self.se_fit)))
@@ -140,10 +172,14 @@ class _Forecast:
             return chunk.table(self.of(model.on(chunk), chunk.weights), self.output)
 
     def of(self, fitted: Fitted, weights: Floats | None) -> Floats:
+        if self.terms:
+            values, limits = self.terms.of_rows(fitted), fitted.limits()
+            return values if limits is None else np.where(limits[:, None] == 0, values, np.nan)
         with refusing_overflow():
             values = fitted.linear_predictors()
             if self.interval or self.se_fit:
-                values = self._with_errors(values[:, 0], fitted.unit_errors(), weights)
+                spreads = fitted.unit_errors(None if self.root is None else self.root / self.model.scale)
+                values = self._with_errors(values[:, 0], spreads, weights)
         if (limits := fitted.limits()) is not None:
             values[limits != 0] = np.nan
             values[limits != 0, 0] = limits[limits != 0]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -18,14 +19,14 @@ from ...modelframe.data.levels import codes_present
 from ...modelframe.matrix.cells import CellSums, sums_by_group
 from ...modelframe.matrix.product import multiplier
 from ...numerics.arrays import Floats, Integers, code_type, require_memory
-from ...numerics.threads import Crew
+from ...numerics.threads import Crew, fold_blocks
 from ..fitted import ByRows, Fitted
 from ..model import Model
 from .clusters import Way, variables_of
 from .counting import Counts
 
-LEVERAGE_POWERS = {"HC0": 0.0, "HC1": 0.0, "HC2": 0.5, "HC3": 1.0}
-"""Each residual is divided by this power of one minus its leverage."""
+LEVERAGE_POWERS = {"HC0": 0.0, "HC1": 0.0, "HC2": 0.5, "HC3": 1.0, "HC4": 2.0}
+"""Each residual is divided by this power of one minus its leverage; under HC4, by at most this."""
 
 
 def residual_unit(model: Model) -> float:
@@ -35,7 +36,7 @@ def residual_unit(model: Model) -> float:
 
 def meat(model: Model, kind: str) -> Floats:
     """X' diag(e^2) X is just the cross-product of X under other weights."""
-    power, unit = LEVERAGE_POWERS[kind], residual_unit(model)
+    power, unit, usual = LEVERAGE_POWERS[kind], residual_unit(model), len(model.kept) / model.nobs
 
     def scales(fitted: Fitted) -> ByRows:
         scores = fitted.scores()
@@ -43,10 +44,35 @@ def meat(model: Model, kind: str) -> Floats:
             return lambda rows: scores(rows) * (1 / unit)
         if (leverages := fitted.leverages()).max(initial=0) == 1:
             raise ModelError(f"{kind} is undefined, because a row has a leverage of 1; use HC1")
+        if kind == "HC4":
+            return lambda rows: (
+                scores(rows) / unit * (1 - (own := leverages[rows])) ** -np.minimum(own / usual / 2, power)
+            )
         return lambda rows: scores(rows) * ((1 - leverages[rows]) ** -power / unit)
 
     small_sample = model.nobs / (model.df_residual or math.nan) if kind == "HC1" else 1
     return model.rescaled_products("a robust covariance", scales) * small_sample
+
+
+def serial_meat(model: Model, lag: int) -> Floats:
+    """Under Bartlett's weights, it is the cross-product of the scores' moving sums over lag + 1 rows."""
+    fitted = model.require_in_memory("newey_west", "partitions keep no order")
+    (plan, arrays), scores, unit = fitted.regressors, fitted.scores(), residual_unit(model)
+    multiply, step = multiplier(plan, model.whitener, arrays.size)
+
+    def work(ends: slice) -> Floats:
+        first, stop, _ = ends.indices(arrays.size + lag)
+        rows = slice(max(first - lag, 0), min(stop, arrays.size))
+        totals = np.zeros((stop - first + lag + 1, len(model.kept)), order="F")
+        totals[rows.start - first + lag + 1 :][: rows.stop - rows.start] = (
+            multiply(arrays.block(rows)) * (scores(rows) / unit)[:, None]
+        )
+        np.cumsum(totals, axis=0, out=totals)
+        sums = totals[lag + 1 :] - totals[: stop - first]
+        return np.asarray(sums.T @ sums)
+
+    total: Floats = fold_blocks(work, operator.add, arrays.size + lag, plan.width, max(min(step, 2**14), 4 * lag))
+    return total / (lag + 1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +97,8 @@ def clustered_meat(model: Model, kind: str, ways: Sequence[Way]) -> tuple[Floats
     """
     whitener, with_leverage = model.whitener, bool(LEVERAGE_POWERS[kind])
     crossings = [chosen for size in range(len(ways)) for chosen in combinations(range(len(ways)), size + 1)]
+    if kind == "HC4":
+        raise ModelError("HC4 has no clustered form; use HC3")
     if with_leverage:
         model.require_dummies(kind)
     counts = Counts.of(model, ways)

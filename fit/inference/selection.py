@@ -14,10 +14,10 @@ from ..model import Model
 from ..report.table import Table
 from ..result import Fit, single, warn_if_exact
 from .submodels import Move, Submodel, TermScope, among, scope_terms, sizes_of, widest_model
-from .tests import deviance_tests
+from .tests import deviance_tests, require_test
 
 
-def drop1(fit: Fit, scope: TermScope | None = None, k: float = 2) -> Table:
+def drop1(fit: Fit, scope: TermScope | None = None, k: float = 2, *, test: str | None = None) -> Table:
     """The test and AIC for dropping each term that no other contains, or each term of `scope`.
 
     >>> wk.drop1(wk.lm("weight ~ age * sex", wk.datasets.load("birthweight")))
@@ -30,6 +30,7 @@ def drop1(fit: Fit, scope: TermScope | None = None, k: float = 2) -> Table:
     age:sex  1    6346.2 658771 251.28  0.1945 0.6639
     """
     model = single(fit, "drop1")
+    require_test(model, test)
     whole = Submodel(model, model.layout.terms, model.rank, model.deviance)
     with serial_blas():
         moves = list(
@@ -38,7 +39,7 @@ def drop1(fit: Fit, scope: TermScope | None = None, k: float = 2) -> Table:
     return _table("deletions", model, whole, moves, k)
 
 
-def add1(fit: Fit, scope: TermScope, k: float = 2) -> Table:
+def add1(fit: Fit, scope: TermScope, k: float = 2, *, test: str | None = None) -> Table:
     """The test and AIC for adding each term of `scope` whose margins the model has.
 
     >>> fit = wk.lm("weight ~ age", wk.datasets.load("birthweight"))
@@ -48,6 +49,7 @@ def add1(fit: Fit, scope: TermScope, k: float = 2) -> Table:
     sex     1.0  157303.682  658770.747  251.282    5.014   0.036
     """
     model = single(fit, "add1")
+    require_test(model, test)
     terms = scope_terms(model, scope)
     widest = widest_model(model, terms, sys._getframe(1))
     start = Submodel(model, tuple(among(widest, model.layout.terms)), model.rank, model.deviance)

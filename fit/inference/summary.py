@@ -16,6 +16,7 @@ from ...numerics.linalg import norms
 from ..model import Model
 from ..report import numbers
 from ..report.listing import named_values
+from ..report.markup import latex, markdown
 from ..report.page import Page, Printable
 from ..result import Fit, model_of, warn_if_exact
 from ..rows import Chunk
@@ -264,6 +265,12 @@ class Summaries(Printable, Mapping[str, Summary]):
     def to_pandas(self) -> pd.DataFrame:
         """The coefficient tables, indexed by response and coefficient."""
         return pd.concat({name: one.coefficients for name, one in self.items()})
+
+    def to_markdown(self) -> str:
+        return markdown(self._page())
+
+    def to_latex(self) -> str:
+        return latex(self._page())
 
     def _page(self) -> Page:
         return [part for name, one in self.items() for part in (f"Response {name} :", "", *one._page(), "")]

@@ -7,6 +7,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...errors import ModelError
 from ...numerics.arrays import Floats
 from ..model import Model
 from ..report.table import Column, test_columns
@@ -15,6 +16,17 @@ from .distributions import f_tail, f_test
 
 def has_known_dispersion(model: Model) -> bool:
     return math.isinf(model.df_reference)
+
+
+def require_test(model: Model, test: object) -> None:
+    """R's `test=` may name the test that is made anyway."""
+    if test not in (None, *(("Chisq", "LRT") if has_known_dispersion(model) else ("F",))):
+        ours = (
+            'known, so the test is "Chisq"; a quasi family has "F"'
+            if has_known_dispersion(model)
+            else 'estimated, so the test is "F"'
+        )
+        raise ModelError(f"test={test!r} does not suit this model: its dispersion is {ours}")
 
 
 def deviance_tests(

@@ -43,6 +43,8 @@ class Solution:
     """After refinement, the digits of the coefficients that float64 cannot hold."""
     absorbed: Absorbed | None = None
     """With it, X is what the absorbed factors leave of the columns."""
+    residual_triangle: Floats | None = None
+    """Of the residuals' own QR, if there are several responses."""
 
     @classmethod
     def of(cls, reduction: Reduction, tol: float, plan: Plan | None = None) -> Solution:
@@ -56,7 +58,9 @@ class Solution:
             vector = _null_vector(upper := upper.copy(order="F"), found, rounding_of(reduction))
         residual_norms = norms(found.matrix[rank:, y]) if rank < reduction.count else np.zeros(responses)
         counts = reduction.count, reduction.weight
-        return cls(upper, found.kept, effects, coefficients, residual_norms, *counts, tol, found.amplification, vector)
+        rest = triangle(found.matrix[rank:, y]) if responses > 1 and len(found.matrix) > rank else None
+        shared = upper, found.kept, effects, coefficients, residual_norms, *counts, tol, found.amplification, vector
+        return cls(*shared, residual_triangle=rest)
 
     @property
     def rank(self) -> int:
@@ -107,7 +111,7 @@ class Solution:
     @property
     def usual_drift(self) -> float:
         """The largest inner product with the null vector that rounding may give a training row."""
-        return math.sqrt(self.count / self.weight)
+        return math.sqrt(self.count / (self.weight or math.inf))
 
     def is_estimable(self, drifts: Floats, unit_variances: Floats) -> Mask:
         """A row far outside the data magnifies the rounding in a dependency, as it does every other error."""
@@ -125,6 +129,7 @@ class Solution:
         return replace(
             self,
             effects=self.effects[:, at],
+            residual_triangle=None,
             coefficients=self.coefficients[:, at],
             residual_norms=self.residual_norms[at],
             corrections=None if self.corrections is None else self.corrections[:, at],

@@ -40,10 +40,10 @@ class Linear(Model):
     @classmethod
     def of(cls, call: Call) -> Self:
         with Crew():
-            return cls._estimated(call.formula, *call.compile("lm"), float(call.tol))
+            return cls.estimated(call.formula, *call.compile("lm"), float(call.tol))
 
     @classmethod
-    def _estimated(cls, formula: Formula, layout: Layout, learned: Learned, origin: Origin, tol: float) -> Self:
+    def estimated(cls, formula: Formula, layout: Layout, learned: Learned, origin: Origin, tol: float) -> Self:
         if layout.response_levels is not None:
             name = layout.response_names[0]
             raise DataError(f"the response {name} is text or a factor, but lm needs numbers; see as.numeric()")
@@ -72,11 +72,10 @@ class Linear(Model):
         return self._solution.on_columns(columns)
 
     def sequential(self) -> list[Gain]:
-        bounds = (np.searchsorted(self.kept, [span.start, span.stop]).tolist() for span in self.layout.spans)
-        return [Gain(last - first, sum_of_squares(self.effects[first:last, 0])) for first, last in bounds]
+        return gains_in_order(self.layout, self._solution)
 
-    def under_sum_to_zero(self) -> Model:
-        if self.layout.absorbed:
+    def under_sum_to_zero(self, keeps_rows: bool = False) -> Model:
+        if keeps_rows or self.layout.absorbed:
             return self._on_layout(with_sum_contrasts(self.layout))
         return replace(self, _solution=under_sum_to_zero(self.layout, self._solution), _origin=None)
 
@@ -86,7 +85,7 @@ class Linear(Model):
     def _on_layout(self, layout: Layout) -> Self:
         origin = self.origin("refitting")
         origin = replace(origin, rows=origin.rows.reading(layout))
-        return self._estimated(self.formula_of(layout.expanded), layout, self.learned, origin, self._solution.tol)
+        return self.estimated(self.formula_of(layout.expanded), layout, self.learned, origin, self._solution.tol)
 
     def update(self, formula: Formula, caller: FrameType, changes: Mapping[str, Any]) -> Self:
         return self.of(Call.changed(self, self._solution.tol, formula, caller, changes))
@@ -109,6 +108,11 @@ class Linear(Model):
             solution = self._solution.of_response(number)
             models[name] = replace(self, written=formula, layout=layout, _solution=solution, _origin=origin)
         return models
+
+
+def gains_in_order(layout: Layout, solution: Solution) -> list[Gain]:
+    bounds = (np.searchsorted(solution.kept, [span.start, span.stop]).tolist() for span in layout.spans)
+    return [Gain(last - first, sum_of_squares(solution.effects[first:last, 0])) for first, last in bounds]
 
 
 def _least_squares(layout: Layout, origin: Origin, tol: float) -> tuple[Solution, int]:

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, overload
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import pandas as pd
 
 from ...modelframe.design.design import ModelMatrix, build_matrix
 from ...modelframe.frame.options import RowOption, Unseen
 from ..inference.anova import anova
+from ..inference.clusters import Cluster
+from ..inference.covariance import CovarianceSpec
+from ..inference.intervals import confint
 from ..inference.prediction import Interval, Scale, predict
 from ..plots.diagnostics import Which, plot
 from ..report.table import Table
@@ -19,9 +23,26 @@ if TYPE_CHECKING:
 
 
 class Methods(Fit):
-    def anova(self, *others: Fit, type: int | str = 1) -> Table:
+    def anova(
+        self,
+        *others: Fit,
+        type: int | str = 1,
+        test: str | None = None,
+        vcov: CovarianceSpec = None,
+        cluster: Cluster = None,
+    ) -> Table:
         """See `wk.anova`."""
-        return anova(self, *others, type=type)
+        return anova(self, *others, type=type, test=test, vcov=vcov, cluster=cluster)
+
+    def confint(
+        self,
+        level: float | str | Sequence[str] = 0.95,
+        vcov: CovarianceSpec = None,
+        cluster: Cluster = None,
+        **options: Any,
+    ) -> pd.DataFrame:
+        """See `wk.confint`."""
+        return confint(self, level, vcov, cluster, **options)
 
     @overload
     def predict(
@@ -37,8 +58,10 @@ class Methods(Fit):
         weights: RowOption = None,
         offset: RowOption = None,
         *,
-        type: Scale = None,
+        type: Scale | Literal["terms"] = None,
         unseen: Unseen = "error",
+        vcov: CovarianceSpec = None,
+        cluster: Cluster = None,
     ) -> pd.DataFrame: ...
     def predict(
         self,
@@ -49,11 +72,25 @@ class Methods(Fit):
         weights: RowOption = None,
         offset: RowOption = None,
         *,
-        type: Scale = None,
+        type: Scale | Literal["terms"] = None,
         unseen: Unseen = "error",
+        vcov: CovarianceSpec = None,
+        cluster: Cluster = None,
     ) -> pd.Series[float] | pd.DataFrame:
         """See `wk.predict`."""
-        return predict(self, newdata, interval, level, se_fit, weights, offset, type=type, unseen=unseen)
+        return predict(
+            self,
+            newdata,
+            interval,
+            level,
+            se_fit,
+            weights,
+            offset,
+            type=type,
+            unseen=unseen,
+            vcov=vcov,
+            cluster=cluster,
+        )
 
     def plot(self, which: Which = None, **options: Any) -> Figure:
         """See `wk.plot`."""

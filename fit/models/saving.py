@@ -64,6 +64,7 @@ def _solution_record(solution: Solution) -> Record:
         amplification=solution.amplification,
         probe=solution.null_vector,
         corrections=solution.corrections,
+        **({} if solution.residual_triangle is None else {"residual_triangle": solution.residual_triangle}),
         **({"absorbed": _absorbed_record(solution.absorbed, solution)} if solution.absorbed else {}),
     )
 
@@ -103,5 +104,6 @@ def _solution_from(record: Record) -> Solution:
         amplification=record["amplification"],
         null_vector=record["probe"],
         corrections=record["corrections"],
+        residual_triangle=record.get("residual_triangle"),
         absorbed=_absorbed_from(record["absorbed"]) if "absorbed" in record else None,
     )

@@ -28,6 +28,9 @@ PALETTE = (
     *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
     *("#6a3d9a", "#8c564b", "#8a9a00", "#222222", "#b2182b", "#999999"),
 )
+MARKERS = "os^DvP<X>p*h"
+DASHES: tuple[Any, ...] = ("-", (0, (5, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2))) * 3
+"""With the markers, they tell groups apart in print too."""
 BLUE, RED = PALETTE[:2]
 GREY = "#777777"
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.9, "linestyle": (0, (4, 3)), "zorder": 1.7}
@@ -188,8 +191,20 @@ def mark_dates(ax: Axes) -> None:
     ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
 
 
+def spread_out(count: int) -> Floats:
+    """Steps of the golden ratio spread any number of points evenly from -0.5 to 0.5, and the same way every time."""
+    return np.asarray((np.arange(count) * 0.618034 + 0.5) % 1 - 0.5)
+
+
 def scatter(
-    ax: Axes, x: Floats, y: Floats, colour: str = BLUE, areas: Floats | None = None, ink: float = 1, crowd: int = 0
+    ax: Axes,
+    x: Floats,
+    y: Floats,
+    colour: str = BLUE,
+    areas: Floats | None = None,
+    ink: float = 1,
+    crowd: int = 0,
+    marker: str = "o",
 ) -> None:
     """Points that get smaller as they get more. `crowd` counts those of all groups, so that they are drawn alike."""
     crowd = max(crowd, len(x), 1)
@@ -200,7 +215,9 @@ def scatter(
         x, y, areas = x[rows], y[rows], None if areas is None else areas[rows]
         density, is_alone = np.log(counts) / math.log(max(counts.max(), 10)), isolated(x, y, counts)
         size, alpha = np.where(is_alone, 2 * size, size), np.where(is_alone, 0.8, ink * (0.3 + 0.7 * density**2))
-    ax.scatter(x, y, size if areas is None else size * areas, color=colour, alpha=alpha, linewidths=0, zorder=2)
+    ax.scatter(
+        x, y, size if areas is None else size * areas, color=colour, marker=marker, alpha=alpha, linewidths=0, zorder=2
+    )
 
 
 def label_points(ax: Axes, x: Floats, y: Floats, labels: Sequence[str]) -> None:

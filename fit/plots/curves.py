@@ -11,9 +11,24 @@ import numpy as np
 from ...errors import LimitError, ModelError, require_choice
 from ...modelframe.data.values import SECONDS_A_DAY, Numeric, Unit, Value, as_numeric, picked
 from ...numerics.arrays import Floats, Mask
-from ..inference.prediction import Interval
+from ..inference.means.axes import GridAxes
+from ..inference.means.functions import to_response
+from ..inference.prediction import Interval, Scale
 from ..result import Fit
-from .canvas import BLUE, PALETTE, Canvas, GivenAxes, date_places, mark_dates, mark_levels, name_axes, scatter
+from .canvas import (
+    BLUE,
+    DASHES,
+    MARKERS,
+    PALETTE,
+    Canvas,
+    GivenAxes,
+    date_places,
+    mark_dates,
+    mark_levels,
+    name_axes,
+    scatter,
+    spread_out,
+)
 from .observations import Observations, left_out
 from .slices import Slices, Split, described
 from .thinning import MOST_POINTS
@@ -46,17 +61,21 @@ def plot_fit(
     level: float = 0.95,
     facet: str | None = None,
     at: Mapping[str, Any] | None = None,
+    type: Scale = None,
+    adjusted: bool = False,
     ax: GivenAxes = None,
 ) -> Figure:
     """The response against the column `x`, with the fitted lines and their bands, as a matplotlib Figure.
 
     - `by`, `facet`: a column that gives each group a colour, or a panel. A number is shown at its quartiles.
     - `interval`: "confidence", "prediction", "both" or None.
-    - `at`: values for the other predictors, which are otherwise held at their mean or their most common level.
+    - `at`: values for the other predictors, which are otherwise held or averaged over as by `emmeans`.
       For `by` and `facet` it gives the values to draw, and for `x` the range.
+    - `type`: "response" undoes a transformation such as log(y). A GLM is always drawn on the response's scale.
+    - `adjusted`: whether to move each point to the values at which the line is drawn, keeping its residual.
     - `ax`: axes to draw on, one for each panel.
 
-    If `x` is a factor, each level gets a point and error bars. The response is on the model's scale, such as log(y).
+    If `x` is a factor, each level gets a point and error bars.
 
     >>> fit = wk.lm("weight ~ age + sex", wk.datasets.load("birthweight"))
     >>> figure = wk.plot_fit(fit, "age", by="sex")
@@ -65,7 +84,11 @@ def plot_fit(
     """
     observations = Observations.of(fit, "plot_fit")
     require_choice("interval", interval, _INTERVALS)
-    scene = _Scene.of(Slices.of(observations.model, observations, {} if at is None else at), x, by, facet)
+    require_choice("type", type, (None, "response") if observations.model.family else (None, "link", "response"))
+    if observations.model.family and (adjusted or "prediction" in _INTERVALS[interval]):
+        raise ModelError("a GLM has no prediction interval and no adjusted points; see plot_partial for its residuals")
+    link = to_response(observations.model) if type == "response" else observations.model.link
+    scene = _Scene.of(Slices.of(observations, at, link), x, by, facet, adjusted)
     intervals = _INTERVALS[interval] if fit.df_residual else ()
     # Whatever can fail comes first, so that an error leaves no half-drawn figure open.
     panels = [list(scene.curves(panel, intervals, level)) for panel in _groups(scene.panels)]
@@ -108,10 +131,12 @@ class _Scene:
     levels: Split | None
     colours: Split | None
     panels: Split | None
-    held: Mapping[str, Value]
+    axes: GridAxes
+    y: Floats
+    is_adjusted: bool
 
     @classmethod
-    def of(cls, slices: Slices, x: str, by: str | None, facet: str | None) -> _Scene:
+    def of(cls, slices: Slices, x: str, by: str | None, facet: str | None, adjusted: bool) -> _Scene:
         name = slices.predictor(x)
         colours, panels = (None if label is None else slices.split(label) for label in (by, facet))
         for split, most, what in ((colours, len(PALETTE), "colours"), (panels, MOST_PANELS, "panels")):
@@ -119,16 +144,20 @@ class _Scene:
                 advice = "; choose some with at=" * (split.name in slices.typical)
                 raise LimitError(f"{split.name} has {count:,} levels, but a plot has 1 to {most} {what}{advice}")
         varied = {split.name for split in (colours, panels) if split}
-        held = {other: slices.held(other) for other in slices.typical if other not in {name, *varied}}
+        axes = slices.axes(names := list(dict.fromkeys([name, *varied])))
+        rest = colours, panels, axes, slices.adjusted(axes, names) if adjusted else slices.responses(), adjusted
         if slices.is_factor(name):
             levels = slices.split(name)
-            return cls(
-                slices, name, np.where(levels.codes < 0, np.nan, levels.codes), None, levels, colours, panels, held
-            )
+            return cls(slices, name, np.where(levels.codes < 0, np.nan, levels.codes), None, levels, *rest)
         if name in varied:
             raise ModelError(f"{name} runs along the x axis, so it cannot also be by or facet")
         column = as_numeric(slices.column(name))
-        return cls(slices, name, column.floats, column.unit, None, colours, panels, held)
+        return cls(slices, name, column.floats, column.unit, None, *rest)
+
+    @property
+    def held(self) -> dict[str, Value]:
+        varied = {self.name, *(split.name for split in (self.colours, self.panels) if split)}
+        return {name: value for name, value in self.axes.values.items() if name not in varied}
 
     def members(self, panel: _Group, colour: _Group) -> Mask:
         rows: Mask = np.isfinite(self.x)
@@ -146,9 +175,10 @@ class _Scene:
                 continue
             x, along = self._along(self.x[self.members(panel, colour)], setting)
             groups = {name: picked(split.values, np.array([group])) for name, (split, group) in setting.items()}
-            columns = {**self.held, **groups, self.name: along}
-            bands = {kind: self.slices.predictions(columns, kind, level)[:, 1:].T for kind in intervals}
-            yield _Curve(colour, x, self.slices.predictions(columns, None, level)[:, 0], bands)
+            means = self.slices.means(self.axes, columns := {**groups, self.name: along})
+            weights = self.slices.weights_at(self.axes, columns) if "prediction" in intervals else 1.0
+            bands = {kind: self.slices.band(means, kind, level, weights) for kind in intervals}
+            yield _Curve(colour, x, self.slices.link.inverse(means.estimates), bands)
 
     def _setting(self, panel: _Group, colour: _Group) -> dict[str, tuple[Split, _Group]] | None:
         """The predictors that a panel and a colour fix; None if they are two levels of one factor."""
@@ -176,7 +206,13 @@ class _Scene:
     def draw(self, ax: Axes, panel: _Group, curves: Sequence[_Curve]) -> None:
         title = f"{self.panels.name} = {self.panels.labels[panel]}" if self.panels and panel is not None else ""
         across = self.name + " (seconds)" * (self.unit == "duration")
-        name_axes(ax, title, across, self.slices.model.layout.response_names[0])
+        model = self.slices.model
+        up = (
+            model.layout.response_names[0]
+            if self.slices.link is model.link
+            else f"{model.layout.response_names[0]}, transformed back"
+        )
+        name_axes(ax, title, across, up + ", adjusted" * self.is_adjusted)
         self._draw_points(ax, panel)
         for curve in curves:
             colour = _INK if self.colours and curve.colour is None else _colour(curve.colour)
@@ -192,19 +228,24 @@ class _Scene:
 
     def _draw_points(self, ax: Axes, panel: _Group) -> None:
         observations = self.slices.observations
-        y, weights = (
-            observations.among_all(observations.chunk.arrays.responses[0]).astype(np.float64),
-            observations.weights,
-        )
+        y, weights = self.y, observations.weights
         areas = None if weights is None else np.clip(weights / weights.mean(), 0.15, 6)
         for colour in _groups(self.colours):
             rows = np.flatnonzero(self.members(panel, colour))
             x = self._on_axis(self.x[rows])
             if self.levels:
-                # Steps of the golden ratio spread any number of points evenly, and the same way every time.
-                x = x + self._dodge(colour) + 0.5 * self._lane * ((np.arange(len(rows)) * 0.618034 + 0.5) % 1 - 0.5)
+                x = x + self._dodge(colour) + 0.5 * self._lane * spread_out(len(rows))
             ink = 0.55 if self.levels or len(y) > MOST_POINTS else 1
-            scatter(ax, x, y[rows], _colour(colour), None if areas is None else areas[rows], ink, len(y))
+            scatter(
+                ax,
+                x,
+                y[rows],
+                _colour(colour),
+                None if areas is None else areas[rows],
+                ink,
+                len(y),
+                MARKERS[colour or 0],
+            )
 
     @property
     def _lanes(self) -> int:
@@ -227,8 +268,11 @@ class _Scene:
     def swatches(self) -> list[Artist]:
         from matplotlib.lines import Line2D
 
-        style: Literal["-", ""] = "-" if self._in_model(self.colours) else ""
-        return [Line2D([], [], color=colour, linestyle=style, marker="o", markersize=5) for colour in PALETTE]
+        dashes: Any = DASHES if self._in_model(self.colours) else [""] * len(DASHES)
+        styles = zip(PALETTE, dashes, MARKERS, strict=True)
+        return [
+            Line2D([], [], color=colour, linestyle=dash, marker=marker, markersize=5) for colour, dash, marker in styles
+        ]
 
     def notes(self, panels: Sequence[Sequence[_Curve]]) -> list[str]:
         slices, notes = self.slices, []
@@ -238,7 +282,7 @@ class _Scene:
         if len(held) > _MOST_NAMED + 1:
             held[_MOST_NAMED:] = [f"and {len(held) - _MOST_NAMED:,} more at typical values"]
         if held:
-            notes.append(f"Fitted at {', '.join(held)}; the points are not adjusted.")
+            notes.append(f"Fitted at {', '.join(held)}; the points are {'' if self.is_adjusted else 'not '}adjusted.")
         rough = dict.fromkeys(split.name for split in (self.colours, self.panels) if split and split.is_rough)
         notes += [f"Each point goes with the nearest value of {name}." for name in rough]
         if any(np.isnan(curve.fitted).any() for curves in panels for curve in curves):
@@ -269,7 +313,16 @@ def _draw_bands(ax: Axes, x: Floats, curve: _Curve, colour: str, is_crowded: boo
 
     # In a dense cloud of its own colour, a line needs an edge to be seen.
     edge = [withStroke(linewidth=3.8, foreground="white")] if is_crowded else []
-    ax.plot(x, curve.fitted, color=colour, linewidth=2, zorder=3, path_effects=edge, gid="fit")
+    ax.plot(
+        x,
+        curve.fitted,
+        color=colour,
+        linewidth=2,
+        linestyle=DASHES[curve.colour or 0],
+        zorder=3,
+        path_effects=edge,
+        gid="fit",
+    )
     if (band := curve.bands.get("confidence")) is not None:
         ax.fill_between(x, band[0], band[1], color=colour, alpha=0.16, linewidth=0, zorder=1, gid="confidence")
     if (band := curve.bands.get("prediction")) is not None:
@@ -279,5 +332,18 @@ def _draw_bands(ax: Axes, x: Floats, curve: _Curve, colour: str, is_crowded: boo
 def _draw_bars(ax: Axes, x: Floats, curve: _Curve, colour: str, is_joined: bool) -> None:
     for kind, (lower, upper) in curve.bands.items():
         ax.vlines(x, lower, upper, color=colour, linewidth=2.6 if kind == "confidence" else 0.9, zorder=3, gid=kind)
-    marker: dict[str, Any] = {"marker": "D", "markersize": 7, "markeredgecolor": "white"}
-    ax.plot(x, curve.fitted, color=colour, linestyle="-" * is_joined, linewidth=1.2, zorder=4, gid="fit", **marker)
+    marker: dict[str, Any] = {
+        "marker": "D" if curve.colour is None else MARKERS[curve.colour],
+        "markersize": 8,
+        "markeredgecolor": "white",
+    }
+    ax.plot(
+        x,
+        curve.fitted,
+        color=colour,
+        linestyle=DASHES[curve.colour or 0] if is_joined else "",
+        linewidth=1.2,
+        zorder=4,
+        gid="fit",
+        **marker,
+    )

@@ -107,6 +107,10 @@ class _Diagnosis:
     def fitted(self) -> Floats:
         return self.observations.among_kept(self.observations.fitted.linear_predictors()[:, 0])
 
+    @property
+    def fitted_name(self) -> str:
+        return "Linear predictor" if self.model.family else "Fitted values"
+
     @cached_property
     def rows(self) -> Integers:
         """The observations that have measures."""
@@ -162,7 +166,8 @@ def _residuals(ax: Axes, diagnosis: _Diagnosis) -> None:
     # R draws them unweighted, which shows the very funnel that the weights were given to allow for.
     residuals = observations.among_kept(observations.fitted.pearson_residuals())
     name = "Residuals" if observations.chunk.weights is None else "Weighted residuals"
-    name_axes(ax, "Residuals vs fitted", "Fitted values", name)
+    name = "Pearson residuals" if diagnosis.model.family else name
+    name_axes(ax, "Residuals vs fitted", diagnosis.fitted_name, name)
     ax.axhline(0, **_ON_TOP)
     diagnosis.cloud(ax, fitted, residuals)
     extremes = largest(abs(residuals), diagnosis.id_n)
@@ -186,7 +191,7 @@ def _normal_quantiles(ax: Axes, diagnosis: _Diagnosis) -> None:
 
 def _scale_location(ax: Axes, diagnosis: _Diagnosis) -> None:
     fitted, roots = diagnosis.measured(diagnosis.fitted), np.sqrt(abs(diagnosis.standardized))
-    name_axes(ax, "Scale-location", "Fitted values", f"√|{_STANDARDIZED}|")
+    name_axes(ax, "Scale-location", diagnosis.fitted_name, f"√|{_STANDARDIZED}|")
     diagnosis.cloud(ax, fitted, roots)
     ax.set_ylim(0, 1.06 * roots.max())
     diagnosis.label(ax, fitted, roots, diagnosis.outlying)

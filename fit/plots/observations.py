@@ -24,7 +24,8 @@ class Observations:
     @classmethod
     def of(cls, fit: Fit, purpose: str) -> Observations:
         advice = "fit the model to a sample, such as data.sample(frac=0.01).compute(), and plot that"
-        return cls(model := single(fit, purpose), model.require_in_memory(purpose, advice))
+        (model := single(fit, purpose)).require_dummies(purpose)
+        return cls(model, model.require_in_memory(purpose, advice))
 
     @property
     def chunk(self) -> Chunk:

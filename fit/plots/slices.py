@@ -2,23 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ...errors import ModelError
 from ...formula.terms import Variable
 from ...grammar.tree import Name, Span
 from ...modelframe.data.levels import LevelCensus, codes_among
-from ...modelframe.data.values import Factor, Numeric, Value, as_factor, as_strings, picked
+from ...modelframe.data.values import Factor, Numeric, Value, as_factor, as_strings, as_vector, picked
+from ...modelframe.frame.frame import new_frame
+from ...modelframe.frame.options import Options
 from ...numerics.arrays import Floats, Integers
-from ..inference.prediction import Interval, predict
-from ..inference.reference import data_keys, discrete_columns, kept_column, predictor_names, reference_axes
+from ..inference.covariance import Covariance
+from ..inference.distributions import t_critical
+from ..inference.means.axes import GridAxes
+from ..inference.means.functions import Functions
+from ..inference.means.grid import ReferenceGrid
+from ..inference.means.typical import (
+    chosen_values,
+    data_keys,
+    discrete_columns,
+    kept_column,
+    predictor_names,
+    reference_values,
+)
+from ..inference.prediction import Interval
+from ..links import Link, interval_of_means
 from ..model import Model
-from ..result import Fit
 from .observations import Observations
 
 FEW_VALUES = 6
@@ -51,12 +66,16 @@ class Slices:
     observations: Observations
     typical: Mapping[str, Value]
     """For each column that the model reads, the values in `at`, or else its levels or its mean."""
-    chosen: frozenset[str]
-    """The columns that `at` names."""
+    chosen: Mapping[str, Value]
+    """`at`, by column."""
+    link: Link
+    """What is undone before drawing."""
 
     @classmethod
-    def of(cls, model: Model, observations: Observations, at: Mapping[str, Any]) -> Slices:
-        return cls(model, observations, reference_axes(model, at), frozenset(predictor_names(model, list(at))))
+    def of(cls, observations: Observations, at: Mapping[str, Any] | None, link: Link) -> Slices:
+        given, keys = chosen_values(model := observations.model, at), data_keys(model)
+        found = reference_values(model, keys.keys() - given.keys(), with_cut=True) | given
+        return cls(model, observations, {name: found[name] for name in keys}, given, link)
 
     def predictor(self, label: str) -> str:
         if not isinstance(label, str):
@@ -79,12 +98,12 @@ class Slices:
 
     @cached_property
     def _discrete(self) -> set[str]:
-        return discrete_columns(self.model)
+        return discrete_columns(self.model, with_cut=True)
 
     def split(self, label: str) -> Split:
         """By any column of the data. One that the model does not read divides the points, but not the lines."""
         chunk = self.observations.chunk
-        if isinstance(label, str) and label not in self.typical and label in chunk.frame.scope.table:
+        if isinstance(label, str) and label not in self.typical and label in chunk.scope().table:
             column = chunk.column(Variable.of(Name(Span(label, 0, len(label)), label)), label)
             return _split(label, picked(column, self.observations.positions), None)
         name = self.predictor(label)
@@ -95,18 +114,13 @@ class Slices:
             return Split(name, picked(given, np.array([*rows.values()])), codes_among(as_factor(column), [*rows]))
         return _split(name, column, given if name in self.chosen else None)
 
-    def held(self, name: str) -> Value:
-        """One value for a column that the picture does not vary: its mean, or its most common level."""
-        typical = self.typical[name]
-        if typical.shape[0] == 1:
-            return typical
-        if name in self.chosen:
-            raise ModelError(f"at gives {name} several values; give one, or draw them all with by={name!r}")
-        if typical.shape[0] > MANY_VALUES and isinstance(column := self.column(name), Numeric):
-            return _quantiles(column, [0.5])
-        split = self.split(name)
-        return picked(
-            split.values, np.bincount(split.codes[split.codes >= 0], minlength=1).argmax(axis=0, keepdims=True)
+    def axes(self, varied: Collection[str]) -> GridAxes:
+        """Those of `emmeans`: what the picture does not vary is held at its mean, or averaged over."""
+        for name in self.chosen.keys() - set(varied):
+            if self.chosen[name].shape[0] > 1:
+                raise ModelError(f"at gives {name} several values; give one, or draw them all with by={name!r}")
+        return GridAxes.of(
+            self.model, {**self.chosen, **{name: self.typical[name] for name in varied if name in self.typical}}
         )
 
     def path(self, name: str, present: Floats) -> Floats:
@@ -117,13 +131,65 @@ class Slices:
             return np.unique(np.quantile(present, np.linspace(0, 1, STEPS), method="nearest"))
         return np.linspace(present.min(), present.max(), STEPS)
 
-    def predictions(self, columns: Mapping[str, Value], interval: Interval, level: float) -> Floats:
-        """Columns of model, and lwr and upr if there is an interval. A value with one row is repeated."""
-        count = max(value.shape[0] for value in columns.values())
-        data = {name: picked(value, np.arange(count) % value.shape[0]) for name, value in columns.items()}
-        weights, offset = (None if mean is None else np.full(count, mean) for mean in (self.weight, self.offset))
-        found = predict(Fit(self.model), data, interval, level, weights=weights, offset=offset)
-        return np.asarray(found, np.float64).reshape(count, -1)
+    def means(self, axes: GridAxes, columns: Mapping[str, Value]) -> Functions:
+        """Along the one column that has several rows."""
+        grid = ReferenceGrid.of(replace(axes, values={**axes.values, **columns}))
+        rows, offsets = grid.averages(list(columns))
+        return Functions(self.model, Covariance.of(self.model), rows, offsets + self.offset_at(axes, columns))
+
+    def band(self, means: Functions, interval: Interval, level: float, weights: Floats | float) -> Floats:
+        """A row of lower ends and a row of upper ends."""
+        noise = self.model.scale / np.sqrt(weights) if interval == "prediction" else 0
+        centres, margins = means.estimates, t_critical(level, self.model.df_reference) * np.hypot(means.errors, noise)
+        with np.errstate(all="ignore"):
+            return interval_of_means(self.link, centres, centres - margins, centres + margins)
+
+    def weights_at(self, axes: GridAxes, columns: Mapping[str, Value]) -> Floats | float:
+        if self.weight is not None or not isinstance(self.model.weighting, Variable):
+            return self.weight or 1.0
+        return self._evaluated(self.model.weighting, axes, columns)
+
+    def offset_at(self, axes: GridAxes, columns: Mapping[str, Value]) -> Floats | float:
+        """Of the `offset=` option."""
+        offset = self.model.layout.offset
+        return self._evaluated(offset, axes, columns) if isinstance(offset, Variable) else self.offset or 0.0
+
+    def _evaluated(self, variable: Variable, axes: GridAxes, columns: Mapping[str, Value]) -> Floats:
+        """Its mean over the grid of the columns that it reads, for each row along `columns`."""
+        values = {**self.typical, **axes.values, **columns}
+        names = list(dict.fromkeys([*columns, *self.model.learned.required_columns([variable])]))
+        codes, _ = ReferenceGrid(replace(axes, values=values), {}).points(names)
+        data, count = (
+            {name: picked(values[name], at) for name, at in codes.items()},
+            max(one.shape[0] for one in columns.values()),
+        )
+        found = as_vector(new_frame(self.model.learned, data, [variable], (), Options()).values[variable])
+        return np.asarray(found.reshape(-1, count).mean(axis=0))
+
+    def responses(self) -> Floats:
+        """Of the observations, on the scale of the picture."""
+        y, link = self.observations.among_kept(self.observations.fitted.responses()), self.model.link
+        with np.errstate(all="ignore"):
+            return y if self.link is link else self.link.inverse(link.link(y))
+
+    def adjusted(self, axes: GridAxes, varied: Collection[str]) -> Floats:
+        """Each observation's residual, added to the line at its own values of the columns that the picture varies."""
+        names = [name for name in varied if name in self.typical]
+        columns, heights = [self.column(name) for name in names], np.empty(len(self.observations.positions))
+        keys = [column.floats if isinstance(column, Numeric) else as_factor(column).codes for column in columns[1:]]
+        for rows in pd.Series(heights).groupby(keys or np.zeros(len(heights)), dropna=False).indices.values():
+            values = [picked(column, np.asarray(rows)[: 1 if at else None]) for at, column in enumerate(columns)]
+            grid = ReferenceGrid(replace(axes, values={**axes.values, **dict(zip(names, values, strict=True))}), {})
+            means, offsets = grid.averages(names)
+            heights[rows] = (
+                means @ self.model.coefficients[:, 0]
+                + offsets
+                + self.offset_at(axes, dict(zip(names, values, strict=True)))
+            )
+        with np.errstate(all="ignore"):
+            return self.link.inverse(
+                heights + self.observations.among_kept(self.observations.fitted.working_residuals[:, 0])
+            )
 
     @cached_property
     def weight(self) -> float | None:
@@ -143,6 +209,8 @@ class Slices:
 
 
 def described(name: str, value: Value) -> str:
+    if value.shape[0] > 1:
+        return f"the mean over {name}"
     return f"{name} at its column means" if len(value.shape) > 1 else f"{name} = {_spelled(value)[0]}"
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 
 from ...numerics.arrays import AnyArray, Floats, Mask
 from . import numbers
-from .page import Grid, Page, Printable
+from .markup import Tabular
+from .page import Grid, Page
 
 
 class Kind(enum.Enum):
@@ -51,14 +52,14 @@ class Column:
 Columns: TypeAlias = Mapping[str, Column]
 
 
-def test_columns(names: tuple[str, str], statistics: Floats, p: Floats, df: Floats) -> dict[str, Column]:
+def test_columns(names: tuple[str, str], statistics: Floats, p: Floats, df: AnyArray) -> dict[str, Column]:
     """A row has a test if it has degrees of freedom."""
     has_test = abs(df) > 0
     return {names[0]: Column.of(Kind.STATISTIC, statistics, has_test), names[1]: Column.of(Kind.P_VALUE, p, has_test)}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Table(Printable):
+class Table(Tabular):
     """A table of tests. It prints as R prints it, shows as HTML in a notebook, and converts to pandas.
 
     >>> table = wk.anova(wk.lm("weight ~ age + sex", wk.datasets.load("birthweight")))
@@ -67,18 +68,19 @@ class Table(Printable):
     """
 
     _heading: Sequence[str]
-    _rows: Sequence[str | int]
+    _rows: Sequence[Hashable]
     _columns: Columns
+    _notes: Sequence[str] = ()
 
     def to_pandas(self) -> pd.DataFrame:
         """With R's labels, and NaN where R leaves a blank."""
         columns = {
             name: one.values.tolist() if one.kind is Kind.TEXT else one.values for name, one in self._columns.items()
         }
-        return pd.DataFrame(columns, pd.Index(self._rows))
+        return pd.DataFrame(columns, pd.Index(list(self._rows)))
 
     def _page(self) -> Page:
-        return [*self._heading, *table_page(list(map(str, self._rows)), self._columns, digits=5)]
+        return [*self._heading, *table_page(list(map(str, self._rows)), self._columns, digits=5), *self._notes]
 
 
 def table_page(rows: Sequence[str], columns: Columns, digits: int, absent: str = "") -> Page:

@@ -11,18 +11,20 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
-from sklearn.linear_model import LinearRegression
+from sklearn.exceptions import NotFittedError
+from sklearn.feature_selection import RFE
+from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
 import wilkinson as wk
-from wilkinson.integrations.sklearn import FormulaRegressor, FormulaTransformer
+from wilkinson.integrations.sklearn import FormulaClassifier, FormulaRegressor, FormulaTransformer
 
 RIGHT = "~ a + poly(x1, 2) + scale(x2):l"
 
 
-@estimator_checks.parametrize_with_checks([FormulaTransformer(), FormulaRegressor()])
+@estimator_checks.parametrize_with_checks([FormulaTransformer(), FormulaRegressor(), FormulaClassifier()])
 def test_an_estimator_check_passes(estimator, check):
     check(estimator)
 
@@ -51,23 +53,23 @@ def test_every_way_to_give_the_response_is_lm(answers, training, new, make):
     expected = wk.lm(f"y {RIGHT}", training, weights="w")
     for formula, data, target in (f"y {RIGHT}", table, None), (f"y {RIGHT}", without, y), (RIGHT, table, y):
         regressor = pickle.loads(pickle.dumps(FormulaRegressor(formula).fit(data, target, training["w"])))
-        assert_allclose(regressor.coef_, expected.coefficients)
+        assert_allclose([regressor.intercept_, *regressor.coef_], expected.coefficients)
         assert_allclose(regressor.predict(make(answers["new"])), expected.predict(new))
 
 
 def test_a_given_y_replaces_the_named_column_and_stays_out_of_the_dot():
     frame = pd.DataFrame({"x": [0, 1, 2], "y": [9, 9, 9]})
-    assert_allclose(FormulaRegressor("y ~ .").fit(frame, [1, 3, 5]).coef_, [1, 2])
+    assert_allclose(FormulaRegressor("y ~ .").fit(frame, [1, 3, 5]).coef_, [2])
     assert frame["y"].tolist() == [9, 9, 9]
 
 
 def test_a_predictor_called_y_is_not_mistaken_for_the_target():
-    assert_allclose(FormulaRegressor("~ y").fit(pd.DataFrame({"y": [0, 1, 2]}), [1, 3, 5]).coef_, [1, 2])
+    assert_allclose(FormulaRegressor("~ y").fit(pd.DataFrame({"y": [0, 1, 2]}), [1, 3, 5]).coef_, [2])
 
 
 def test_y_and_weights_are_paired_by_position():
     frame, y, weights = pd.DataFrame({"x": [0, 1, 2]}, [2, 1, 0]), pd.Series([1, 3, 99]), pd.Series([1, 1, 0])
-    assert_allclose(FormulaRegressor("~ x").fit(frame, y, weights).coef_, [1, 2])
+    assert_allclose(FormulaRegressor("~ x").fit(frame, y, weights).coef_, [2])
 
 
 def test_y_beside_a_transformed_response_is_refused(training):
@@ -151,3 +153,71 @@ def test_a_missing_target_is_our_own_error():
         FormulaRegressor("~ x").fit(frame, frame.y)
     with pytest.raises(wk.DataError, match="cannot be scored"):
         FormulaRegressor("y ~ x").fit(frame).score(frame)
+
+
+def rare_level():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": random.normal(size=60), "g": ["rare", *random.choice(list("ab"), 59)]})
+    return frame, frame.x + (frame.g == "a") + random.normal(size=60)
+
+
+def test_a_grid_search_survives_a_level_that_occurs_once():
+    frame, y = rare_level()
+    searches = [
+        (FormulaRegressor(unseen="zero"), {"formula": ["~ x + g", "~ x * g"]}, y),
+        (FormulaClassifier(unseen="zero"), {"formula": ["~ x + g", "~ x * g"]}, y > 0),
+        (
+            make_pipeline(FormulaTransformer("x + g", unseen="zero", full_rank=False), Ridge()),
+            {"ridge__alpha": [1, 2]},
+            y,
+        ),
+    ]
+    for estimator, grid, target in searches:
+        search = GridSearchCV(estimator, grid, error_score="raise").fit(frame, target)
+        assert np.isfinite(search.cv_results_["mean_test_score"]).all()
+
+
+def test_features_are_ranked_by_their_own_coefficients():
+    x = np.random.default_rng(0).normal(size=(50, 3))
+    assert RFE(FormulaRegressor(), n_features_to_select=1).fit(x, 100 + x @ [0.1, 0.2, 5]).support_.tolist() == [
+        0,
+        0,
+        1,
+    ]
+
+
+def test_a_sparse_matrix_keeps_narrow_indices_beside_a_missing_value():
+    frame, y = rare_level()
+    matrix = FormulaTransformer("~ x + g", sparse=True).fit_transform(frame.assign(x=frame.x.where(frame.index > 0)))
+    assert matrix.indices.dtype == matrix.indptr.dtype == np.int32
+    assert Lasso(0.01).fit(matrix[1:], y[1:]).coef_.any()
+
+
+@pytest.mark.parametrize("estimator", [FormulaRegressor("~ x"), FormulaClassifier("~ x"), FormulaTransformer("~ x")])
+def test_a_fit_that_fails_leaves_the_estimator_unfitted(estimator):
+    frame, y = rare_level()
+    with pytest.raises(wk.DataError):
+        estimator.fit(frame, y > 0).fit(frame[["g"]], y > 0)
+    with pytest.raises(NotFittedError):
+        estimator.predict(frame) if hasattr(estimator, "predict") else estimator.transform(frame)
+
+
+def test_the_target_is_still_there_for_what_follows_the_fit():
+    frame, y = rare_level()
+    model, direct = FormulaRegressor("~ x").fit(frame, y).model_, wk.lm("y ~ x", frame.assign(y=y))
+    assert_allclose(wk.vcov(model, cluster="g"), wk.vcov(direct, cluster="g"))
+    assert_allclose(wk.update(model, ". ~ . + g").coefficients, wk.update(direct, ". ~ . + g").coefficients)
+
+
+def test_the_classifier_is_logistic_regression_without_a_penalty():
+    frame, y = rare_level()
+    labels, weights = np.where(y > 0, "up", "down"), np.linspace(0.5, 2, 60)
+    theirs = LogisticRegression(C=1e12, solver="newton-cholesky", tol=1e-12).fit(frame[["x"]], labels, weights)
+    ours = FormulaClassifier("side ~ x").fit(frame.assign(side=labels), sample_weight=weights)
+    assert_allclose(ours.predict_proba(frame), theirs.predict_proba(frame[["x"]]), rtol=1e-7)
+    assert_allclose([*ours.intercept_, *ours.coef_[0]], [*theirs.intercept_, *theirs.coef_[0]], rtol=1e-7)
+
+
+def test_a_regressor_with_a_family_predicts_means():
+    regressor = FormulaRegressor("~ g", family="poisson").fit(pd.DataFrame({"g": list("aabb")}), [1, 3, 4, 6])
+    assert_allclose(regressor.predict(pd.DataFrame({"g": list("ab")})), [2, 5])

@@ -21,7 +21,10 @@ SECTIONS = {
         "`lm` is the fit alone; `summary` is the fit and its coefficient table. "
         "fixest and pyfixest absorb the factors only where a dense matrix is too large.",
     ),
-    "glm": Section("Generalised linear models", "The peers' times include their matrices. Their tolerances are tight enough for five digits."),
+    "glm": Section(
+        "Generalised linear models",
+        "The peers' times include their matrices. Their tolerances are tight enough for five digits.",
+    ),
     "absorbed": Section(
         "Absorbed factors",
         "A fit with its coefficient table, on a panel with ten rows for each worker. pyfixest uses its LSMR "

@@ -70,6 +70,11 @@ class Tables:
         totals = [one[:, -1].copy() for one in sums]
         return cls(totals, [one[:, :-1] for one in sums], crossings, centres, spreads * np.sqrt(totals[0].sum()))
 
+    def of_first(self, count: int) -> Tables:
+        """For the first factors alone."""
+        crossings = {pair: table for pair, table in self.crossings.items() if max(pair) < count}
+        return replace(self, weights=self.weights[:count], sums=self.sums[:count], crossings=crossings)
+
     def merge(self, other: Tables) -> Tables:
         heavy, light = (self, other) if self.weights[0].sum() >= other.weights[0].sum() else (other, self)
         moved = (

@@ -121,4 +121,5 @@ def signs(cone: Floats, points: Floats) -> Floats:
         return np.nan
 
     examples, kinds = _distinct(points)
-    return np.array([sign(point) for point in points[examples] / scales])[kinds]
+    sizes = np.maximum(abs(scaled := points[examples] / scales).max(axis=1, keepdims=True), 1e-300)
+    return np.array([sign(point) for point in scaled / sizes])[kinds]

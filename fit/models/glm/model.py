@@ -21,6 +21,7 @@ from ....modelframe.expressions.learning import Learned
 from ....modelframe.frame.options import remembered
 from ....modelframe.matrix.plan import Plan, Strip
 from ....numerics.arrays import Floats, Integers
+from ....numerics.linalg import norms
 from ....numerics.threads import Crew, serial_blas
 from ...families import GAUSSIAN, NEGATIVE_BINOMIAL, Family, find_family, is_binomial, log_gamma, negative_binomial
 from ...fitted import Fitted
@@ -237,7 +238,7 @@ class Generalized(Model):
         start, upper = None, self.triangle[:, columns]
         if not (self.limit or self.layout.absorbed):
             wanted = self.effects[:, 0] if fixed is None else self.effects[:, 0] - self.triangle @ fixed
-            lengths = np.where(upper.any(axis=0), np.linalg.norm(upper, axis=0), 1)
+            lengths = np.where(upper.any(axis=0), norms(upper), 1)
             guess = np.linalg.lstsq(upper / lengths, wanted, rcond=1e-13)[0] / lengths
             start = guess if np.linalg.norm(wanted - upper @ guess) ** 2 < self.deviance / 8 else None
         with serial_blas(self.layout.width, self.nobs):
@@ -259,7 +260,7 @@ class Generalized(Model):
         fits = [self.on_columns(range(stop)) for stop in stops]
         return [Gain(two[0] - one[0], max(one[1] - two[1], 0.0) * (two[0] > one[0])) for one, two in pairwise(fits)]
 
-    def under_sum_to_zero(self) -> Model:
+    def under_sum_to_zero(self, keeps_rows: bool = False) -> Model:
         choices = replace(self.choices, theta=self.theta[0]) if self.theta else self.choices
         return self._on_layout(with_sum_contrasts(self.layout), choices)
 

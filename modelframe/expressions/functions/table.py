@@ -113,7 +113,7 @@ FUNCTIONS |= {
 PACKAGES = ("base", "stats", "splines")
 
 ELSEWHERE = {
-    "Error": "aov reads Error() strata",
+    "Error": "strata are read by aov, as in wk.aov('y ~ a + Error(block)', data)",
     **{name: f"model_matrix(specials=[{name!r}]) hands it to you" for name in ("Surv", "strata", "cluster", "s", "te")},
     "i": 'write relevel(factor(year), "2010"), with its baseline, and cross it by :',
     "cr": "write ns(x, df = 3), R's natural spline",

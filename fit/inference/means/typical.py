@@ -9,20 +9,37 @@ from typing import Any
 import numpy as np
 from pandas.api.types import is_list_like
 
-from ...errors import DataError, ModelError, did_you_mean, listing
-from ...modelframe.data.columns import read_column
-from ...modelframe.data.kinds import conformed
-from ...modelframe.data.levels import LevelCensus
-from ...modelframe.data.values import TRUTH_LEVELS, Factor, Logical, Numeric, Value, as_factor, matrix_of, picked
-from ...modelframe.design.predictors import CodedFactor, find_variable
-from ...modelframe.frame.options import variable_from
-from ...numerics.arrays import AnyArray, Floats
-from ..model import Model
-from ..rows import Chunk
+from ....errors import DataError, ModelError, did_you_mean, listing
+from ....grammar.tree import Call, Group, Member, Name, Node, quoted_name
+from ....modelframe.data.columns import read_column
+from ....modelframe.data.kinds import conformed
+from ....modelframe.data.levels import LevelCensus
+from ....modelframe.data.values import TRUTH_LEVELS, Factor, Logical, Numeric, Value, as_factor, matrix_of, picked
+from ....modelframe.design.predictors import CodedFactor, find_variable
+from ....modelframe.frame.options import variable_from
+from ....numerics.arrays import AnyArray, Floats
+from ...model import Model
+from ...rows import Chunk
+
+_RELABELLINGS = frozenset(
+    {
+        "factor",
+        "as.factor",
+        "ordered",
+        "as.ordered",
+        "as.character",
+        "C",
+        "relevel",
+        "interaction",
+        "addNA",
+        "droplevels",
+        "I",
+    }
+)
 
 
 def data_keys(model: Model) -> dict[str, str]:
-    """For each data column that the terms and offsets read, its key in what was model.learned."""
+    """For each data column that the terms and offsets read, its key in what was learned."""
     layout = model.layout
     keys = model.learned.column_keys([*layout.expanded.predictors, *layout.offsets])
     return {model.learned.columns[key].name: key for key in keys}
@@ -34,26 +51,37 @@ def kept_column(chunk: Chunk, model: Model, key: str) -> Value:
     return value if chunk.arrays.kept is None else picked(value, chunk.arrays.kept)
 
 
-def discrete_columns(model: Model) -> set[str]:
-    """Those that are factors or logical, or that the formula turns into factors."""
-    layout = model.layout
+def is_relabelling(node: Node) -> bool:
+    """Whether it has a level for each value of the columns that it reads, as factor(n) has and cut(x, 3) has not."""
+    if isinstance(node, Group):
+        return is_relabelling(node.inner)
+    if not isinstance(node, Call) or quoted_name(node):
+        return isinstance(node, Name | Member | Call)
+    data = [one.value for one in node.arguments if one.name in (None, "x")]
+    return node.function in _RELABELLINGS and all(
+        map(is_relabelling, data if node.function == "interaction" else data[:1])
+    )
+
+
+def discrete_columns(model: Model, with_cut: bool = False) -> set[str]:
+    """Those that are factors or logical, or that the formula makes into factors: `with_cut`, by any means."""
     factors = [
         variable
-        for variable, predictor in layout.predictors.items()
-        if isinstance(predictor, CodedFactor) and predictor.levels != TRUTH_LEVELS
+        for variable, predictor in model.layout.predictors.items()
+        if isinstance(predictor, CodedFactor)
+        and (is_relabelling(variable.node) or (with_cut and predictor.levels != TRUTH_LEVELS))
     ]
     kinds = ("text", "factor", "ordered", "logical")
     declared = (column.name for column in model.learned.columns.values() if column.kind in kinds)
     return {*declared, *model.learned.required_columns(factors)}
 
 
-def reference_values(model: Model, skip: Collection[str] = ()) -> dict[str, Value]:
-    """By column name, a value with a row for each level; for a number, its mean, or its values if it has just two.
-
-    They can be given to `predict` as columns.
-    """
-    keys = {name: key for name, key in data_keys(model).items() if name not in skip}
-    discrete = discrete_columns(model)
+def reference_values(model: Model, names: Collection[str], with_cut: bool = False) -> dict[str, Value]:
+    """For each column, a value with a row for each level; for a number, its mean, or its values if it has just two."""
+    keys, discrete = (
+        {name: key for name, key in data_keys(model).items() if name in names},
+        discrete_columns(model, with_cut),
+    )
 
     def tally(chunk: Chunk) -> dict[str, _Tally]:
         return {name: _Tally.of(kept_column(chunk, model, key), name in discrete) for name, key in keys.items()}
@@ -82,10 +110,10 @@ def predictor_names(model: Model, given: str | Sequence[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def reference_axes(model: Model, at: Mapping[str, Any]) -> dict[str, Value]:
-    """The typical values, with those that the user chose in their place."""
+def chosen_values(model: Model, at: Mapping[str, Any] | None) -> dict[str, Value]:
+    """`at=`, by column."""
     model.require_dummies("a mean at typical values")
-    if not isinstance(at, Mapping):
+    if not isinstance(at := {} if at is None else at, Mapping):
         raise ModelError("at must be a mapping from predictors to values")
     keys, given = data_keys(model), {}
     for label, values in at.items():
@@ -98,8 +126,7 @@ def reference_axes(model: Model, at: Mapping[str, Any]) -> dict[str, Value]:
             given[name] = conformed(value, kind, labels_only=name in discrete_columns(model))
         except DataError as error:
             raise DataError(f"at[{label!r}]: {error}") from None
-    typical = reference_values(model, skip=given)
-    return {name: given.get(name) or typical[name] for name in keys}
+    return given
 
 
 @dataclass(frozen=True, slots=True)

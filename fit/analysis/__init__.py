@@ -1,0 +1,1 @@
+"""Analyses whose results both print and plot."""
