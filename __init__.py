@@ -1,4 +1,4 @@
-"""R-style formulas, design matrices and linear models."""
+"""R-style formulas, design matrices, and linear and generalised linear models."""
 
 import typing as _typing
 

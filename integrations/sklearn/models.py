@@ -210,6 +210,7 @@ class FormulaClassifier(ClassifierMixin, _FormulaModel):  # type: ignore[misc]
         model = glm(
             *self._prepared(table, target), family, self.link, weights=weights, contrasts=self.contrasts, env=self.env
         )
+        _require_complete(model.omitted)
         self.classes_ = classes
         return self._keep(model)
 
@@ -222,14 +223,12 @@ class FormulaClassifier(ClassifierMixin, _FormulaModel):  # type: ignore[misc]
         successes = self._predicted(X, "response")
         if (is_open := np.isnan(successes)).any():
             matrix = self.design_.matrix(self._table(X), unseen=self.unseen)
-            successes[is_open & ~np.isnan(matrix.X.sum(axis=1) + (0 if matrix.offset is None else matrix.offset))] = 0.5
+            _require_complete(np.isnan(matrix.X.sum(axis=1) + (0 if matrix.offset is None else matrix.offset)).sum())
+            successes[is_open] = 0.5
         return np.column_stack([1 - successes, successes])
 
     def predict(self, X: Any) -> AnyArray:
-        if np.isnan(successes := self.predict_proba(X)[:, 1]).any():
-            raise DataError(
-                f"row {np.isnan(successes).argmax()} has a missing value, and so no class; predict_proba gives NaN"
-            )
+        successes = self.predict_proba(X)[:, 1]
         return np.asarray(self.classes_)[(successes > 0.5).astype(np.intp)]
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
@@ -245,8 +244,13 @@ class FormulaClassifier(ClassifierMixin, _FormulaModel):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
+        tags.classifier_tags.multi_class = tags.input_tags.allow_nan = False
         return tags
+
+
+def _require_complete(incomplete: int) -> None:
+    if incomplete:
+        raise DataError(f"{incomplete:,} of the rows have NaN, and so no class; drop or impute them, or use addNA(g)")
 
 
 def _two_classes(y: Any) -> tuple[AnyArray, Floats]:
