@@ -20,6 +20,7 @@ lint: $(VENV)/test,lint-$(FILES)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict -p wilkinson
+	$(BIN)/mypy --strict tests/embedding/typed_use.py
 	$(BIN)/lint-imports
 
 # These two need Rscript on the PATH, with car, sandwich, emmeans and jsonlite.

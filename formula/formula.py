@@ -143,14 +143,14 @@ class Formula:
 
     def update(self, change: str | Formula) -> Formula:
         """A simplified formula in which each `.` of `change` stands for the same side, and part, of this one."""
-        text = combined(self._parsed.sides, Formula(change)._parsed.sides)
+        text = combined(self._parsed.sides, (own := Formula(change)._parsed).sides)
         # Until there are data, nobody knows what ". - z" leaves, so it cannot be simplified.
         if self._parsed.has_dot:
             return Formula(text)
         parts, warnings = _expanded(
             parse_formula(text), spares_specials=any(one.specials for one in self._parsed.parts)
         )
-        for message in warnings:
+        for message in (message for message in warnings if message not in own.warnings):
             warn(message)
         while len(parts) > 1 and not (parts[-1].terms or parts[-1].specials):
             parts = parts[:-1]

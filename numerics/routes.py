@@ -57,7 +57,7 @@ SAMPLED_START = 2**16
 WIDE_FACTORIZATION = 2000
 """Columns. Only from here does work on the small matrix gain from BLAS's own threads."""
 
-DENSE_TABLE = 2
+DENSE_CROSSING = 2
 """Cells for each row, up to which the table of two absorbed factors is dense."""
 
 FEW_LEVELS = 200

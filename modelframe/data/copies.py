@@ -94,8 +94,10 @@ def exact_integers(value: Numeric) -> Any:
 def to_python(value: Value) -> Any:
     """A copy, so that a function which works in place does no harm."""
     if isinstance(value, Numeric):
-        if value.shape and (ids := exact_integers(value)) is not None:
-            return ids
+        if value.shape and exact_integers(value) is not None:  # As Python's integers, which cannot overflow.
+            return np.where(value.missing, np.array(np.nan, object), value.stored.astype(object))
+        if not (value.shape or value.stored.dtype.kind == "f" or value.missing):
+            return int(value.stored)
         floats = value.floats
         return floats.copy() if floats.ndim else int(floats) if float(floats).is_integer() else float(floats)
     if not value.shape:

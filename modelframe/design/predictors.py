@@ -109,6 +109,8 @@ def _asked_contrasts(values: Mapping[Variable, Value], contrasts: Contrasts) -> 
         if (variable := find_variable(label, factors)) is None:
             hint = did_you_mean(str(label), (one.name for one in factors))
             raise DataError(f"contrasts names {label!r}, which is not a factor of the model{hint}")
+        if variable in asked:
+            raise DataError(f"contrasts names {variable.label} twice")
         asked[variable] = spec
     return asked
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -116,9 +116,17 @@ def _layout_record(layout: Layout) -> Record:
     )
 
 
+def _apart(pairs: Iterable[tuple[Variable, Predictor]]) -> dict[Variable, Predictor]:
+    """In version 1, x and Q("x") were two variables."""
+    predictors: dict[Variable, Predictor] = {}
+    for variable, predictor in pairs:
+        predictors[replace(variable, key=f" {variable.text}") if variable in predictors else variable] = predictor
+    return predictors
+
+
 def _layout_from(record: Record) -> Layout:
     predictors, absorbed = (
-        dict(map(_predictor_from, record["variables"])),
+        _apart(map(_predictor_from, record["variables"])),
         tuple(map(_grouping_from, record.get("absorbed", ()))),
     )
     variables = tuple(predictors)

@@ -1,6 +1,7 @@
 """Files saved by any version open for ever, and give R's answers.
 
-Never edit or remake a file in saved/. For a new version of the format, run this module to add its files.
+Never edit or remake a file in saved/. For a new version of the format, run this module, with tests/ on
+PYTHONPATH, to add its files.
 """
 
 import json
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from r.recorded import DATA, R
 
 import wilkinson as wk
 from wilkinson.modelframe.design.documents import VERSION
@@ -72,8 +74,32 @@ def test_a_saved_model_gives_rs_inference(texts, answers, new):
     assert_allclose(fit.predict(typed(new), interval="prediction"), r["intervals"], rtol=1e-7)
 
 
+def wider_now():
+    return {
+        "glm": wk.glm("n ~ x * k + offset(log(z))", DATA, "poisson").to_json(),
+        "absorbed": wk.lm("y ~ x + z | g:k + h", DATA).to_json(),
+        "language": wk.model_matrix("Surv(t, b) ~ k + (x | h)", DATA, random=True, specials=["Surv"]).design.to_json(),
+    }
+
+
+@pytest.mark.parametrize("version", [*VERSIONS[1:], "now"])
+def test_saved_glms_effects_and_bars_open(version):
+    texts = (
+        wider_now()
+        if version == "now"
+        else {kind: (SAVED / f"{kind}-v{version}.json").read_bytes() for kind in wider_now()}
+    )
+    glm = wk.GeneralizedLinearModel.from_json(texts["glm"])
+    assert_allclose(glm.predict(DATA[:5], type="response", se_fit=True), R["glm"]["poisson"]["new"], rtol=1e-6)
+    dummies = wk.lm("y ~ x + z + factor(g):k + factor(h)", DATA)
+    assert_allclose(wk.LinearModel.from_json(texts["absorbed"]).predict(DATA), dummies.fitted_values)
+    m = wk.Design.from_json(texts["language"]).matrix({"k": "v", "x": 7, "h": 2, "t": 3, "b": 1}, response=True)
+    assert m.random[0].Z.toarray().tolist() == [[0, 0, 1, 7, *[0] * 8]]
+    assert_allclose(m.specials[0].arguments, [[3], [1]])
+
+
 if __name__ == "__main__":
     recorded = json.loads(SAVED.with_name("answers.json").read_text(encoding="utf-8"))
-    for kind, text in saved_now(pd.DataFrame(recorded["training"])).items():
+    for kind, text in (saved_now(pd.DataFrame(recorded["training"])) | wider_now()).items():
         with (SAVED / f"{kind}-v{VERSION}.json").open("x", encoding="utf-8") as file:
             print(text, file=file)

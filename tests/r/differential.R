@@ -5,29 +5,35 @@
 library(splines)
 library(jsonlite)
 options(warn = -1)
+family <- NULL
 
 column <- function(spec) {
   if (is.null(spec$levels)) spec$values else factor(spec$values, spec$levels, ordered = spec$ordered)
 }
 
 fit_terms <- function(terms, data, options) {
-  call <- call("lm", formula = terms, data = data)
+  call <- call(if (is.null(family)) "lm" else "glm", formula = terms, data = data)
+  if (!is.null(family)) call[c("family", "control")] <- list(family, list(maxit = 100))
   for (name in setdiff(names(options), "contrasts")) call[[name]] <- str2lang(options[[name]])
   call$contrasts <- options$contrasts
+  fit <- eval(call)
+  if (is.null(family)) return(fit)
+  # R's covariance is that of the iteration before the last.
+  call$etastart <- replace(rep(0, nrow(data)), as.integer(names(fit$fitted.values)), fit$linear.predictors)
   eval(call)
 }
 
 describe <- function(fit, rename = identity) {
   X <- model.matrix(fit)
   kept <- !is.na(coef(fit))
-  table <- anova(fit)
+  table <- anova(fit)[if (is.null(family)) TRUE else -1, ]
   weighted <- X[, kept, drop = FALSE] * sqrt(if (is.null(weights(fit))) 1 else weights(fit))
-  lapply(list(
+  lapply(c(if (!is.null(family)) list(family = family), list(
     columns = rename(as.character(colnames(X))), rows = as.integer(rownames(X)) - 1, X = c(X),
     coefficients = unname(coef(fit)), errors = unname(sqrt(diag(vcov(fit)))), terms = rownames(table),
-    df = table$Df, squares = table$`Sum Sq`,
+    df = table$Df, squares = if (is.null(family)) table$`Sum Sq` else table$Deviance,
     condition = if (any(kept)) kappa(scale(weighted, FALSE), exact = TRUE) else 1
-  ), I)
+  )), I)
 }
 
 # Each departure takes R's terms and returns them as wilkinson reads them.
@@ -85,6 +91,10 @@ amended <- function(terms, data, options) {
     terms <- changed
   }
   options$contrasts <- options$contrasts[names(options$contrasts) %in% unlist(strsplit(labels(terms), ":"))]
+  for (label in grep("^C\\(factor", unique(unlist(strsplit(labels(terms), ":"))), value = TRUE)) {
+    options$contrasts[[label]] <- "contr.sum"
+    reasons <- union(reasons, "C() keeps its contrasts when a level is lost")
+  }
   fit <- fit_terms(terms, data, options)
   if (anyDuplicated(names(coef(fit)))) reasons <- c(reasons, "column names are unique")
   c(describe(fit, make.unique), list(reasons = I(reasons)))
@@ -92,6 +102,7 @@ amended <- function(terms, data, options) {
 
 answer <- function(line) {
   model <- fromJSON(line, simplifyDataFrame = FALSE)
+  family <<- model$family
   data <- data.frame(lapply(model$data, column))
   terms <- terms(as.formula(model$formula, globalenv()), data = data)
   plain <- attempt(describe(fit_terms(terms, data, model$options)))

@@ -9,6 +9,7 @@ import sys
 import tempfile
 import warnings
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +33,8 @@ OPTIONS = {
     "subset": ["x > 3", 'g != "i"', "l | z > 0", 'o != "mid"', '!(a == "q" & b == "u")'],
     "offset": ["z", "log(u)"],
 }
+# Responses that cannot be separated, where R has no answer to compare with.
+GLMS = {"poisson": "round(y + 6)", "quasibinomial": "(y + 6)/27"}
 
 
 def draw_data(rng):
@@ -77,7 +80,9 @@ def draw_model(rng):
     coded = [name for name in wk.Formula(formula).variables if name in FACTORS and rng.random() < 0.3]
     if coded:
         options["contrasts"] = {name: rng.choice(CONTRASTS) for name in coded}
-    return {"formula": formula, "options": options, "data": draw_data(rng)}
+    family = rng.choice([None, None, None, *GLMS])
+    formula = f"{GLMS[family]} ~ {right}" if family else formula
+    return {"formula": formula, "family": family, "options": options, "data": draw_data(rng)}
 
 
 def ask_r(models):
@@ -97,10 +102,12 @@ def _column(values, levels=None, ordered=False):
 def ask_wilkinson(model):
     data = pd.DataFrame({name: _column(**column) for name, column in model["data"].items()})
     try:
-        fit = wk.lm(model["formula"], data, **model["options"])
+        fit = (partial(wk.glm, family=model["family"]) if model["family"] else wk.lm)(
+            model["formula"], data, **model["options"]
+        )
     except wk.WilkinsonError as error:
         return {"error": str(error)}
-    matrix, table = wk.model_matrix(fit), fit.anova().to_pandas()
+    matrix, table = wk.model_matrix(fit), fit.anova().to_pandas().iloc[1 if model["family"] else 0 :]
     return {
         "columns": matrix.columns,
         "rows": matrix.rows,
@@ -109,7 +116,7 @@ def ask_wilkinson(model):
         "errors": np.sqrt(np.diag(wk.vcov(fit))),
         "terms": table.index,
         "df": table["Df"],
-        "squares": table["Sum Sq"],
+        "squares": table["Deviance" if model["family"] else "Sum Sq"],
     }
 
 
@@ -117,8 +124,8 @@ def difference(ours, theirs):
     """The first, in words; or None."""
     if "error" in ours or "error" in theirs:
         return f"we: {ours.get('error', 'a fit')}; R: {theirs.get('error', 'a fit')}"
-    # R's own error grows with the condition number of the columns that it kept.
-    solving = 1e-9 + 1e-13 * theirs["condition"][0]
+    # R's own error grows with the condition number of the columns that it kept, and its GLMs stop short.
+    solving = (1e-7 if "family" in theirs else 1e-9) + 1e-13 * theirs["condition"][0]
     tolerances = {"X": 1e-11, "coefficients": solving, "errors": solving, "squares": solving}
     for key, values in ours.items():
         if key not in tolerances:

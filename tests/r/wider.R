@@ -81,7 +81,7 @@ answers <- list(
   robust_errors = unname(sqrt(diag(model.matrix(fit)[1:5, ] %*% vcovHC(fit) %*% t(model.matrix(fit)[1:5, ])))),
   terms = list(lm = unname(predict(fit, d[1:5, ], type = "terms")), glm = unname(predict(models$cloglog, d[1:5, ], type = "terms"))),
   bp = with(bptest(fit), unname(c(statistic, parameter, p.value))),
-  dw = lapply(c(12, 60, 150), function(rows) with(dwtest(lm(y ~ x + z, d[1:rows, ])), unname(c(statistic, p.value)))),
+  dw = lapply(c(12, 60, 150), function(rows) with(dwtest(lm(y ~ x + z, d[1:rows, ]), iterations = 5000), unname(c(statistic, p.value)))),
   outlier = with(outlierTest(fit), unname(cbind(rstudent, p, bonf.p))),
   boxcox = with(powers, c(x[which.max(y)], range(x[y > max(y) - qchisq(0.95, 1) / 2]), max(y))),
   added = unname(cbind(resid(lm(x ~ a * k, d)), resid(lm(y ~ a * k, d)))),

@@ -67,7 +67,10 @@ class GridAxes:
         """A computed factor goes by its own name, or by that of its column."""
         names, reads = [], self.model.learned.required_columns
         for label in map(str, labels if is_list_like(labels) else [labels]):
-            variable = None if label in self.values else find_variable(label, self.model.layout.predictors)
+            if label in self.values:
+                names.append(label)
+                continue
+            variable = find_variable(label, self.model.layout.predictors)
             owners = [one for one in self.computed if one == variable or label in reads([one])]
             if (
                 variable

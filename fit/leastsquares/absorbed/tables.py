@@ -106,7 +106,7 @@ def _centred(plan: Plan, arrays: Arrays) -> tuple[Plan, Floats, Floats]:
 def _crossing(weights: Floats, rows: Integers, columns: Integers, shape: tuple[int, int]) -> Crossing:
     from scipy.sparse import coo_array
 
-    if shape[0] * shape[1] <= routes.DENSE_TABLE * len(weights):
+    if shape[0] * shape[1] <= routes.DENSE_CROSSING * len(weights):
         return CellSums(rows * shape[1] + columns, shape[0] * shape[1])(weights).reshape(shape)
     table = coo_array((weights, (rows, columns)), shape=shape).tocsr()
     table.eliminate_zeros()

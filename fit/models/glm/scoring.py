@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -186,10 +186,15 @@ class _Search:
             return True
         if size > 1e-3 * self.scale and self.scoring.distribution.family.dispersion:
             return False
+        terms = norms(solution.upper) @ abs(self.coefficients[: solution.upper.shape[1]])
+        return bool(size <= 32 * EPSILON * (terms + self._level))
+
+    @cached_property
+    def _level(self) -> float:
+        """The norm of the responses themselves, in the units of a step."""
         mean = np.array([self.scoring.mean])
-        level = float((abs(mean) * np.sqrt(solution.count / self.scoring.distribution.family.variance(mean)))[0])
-        return bool(
-            size <= 32 * EPSILON * (norms(solution.upper) @ abs(self.coefficients[: solution.upper.shape[1]]) + level)
+        return float(
+            (abs(mean) * np.sqrt(self.step.solution.count / self.scoring.distribution.family.variance(mean)))[0]
         )
 
     def has_converged(self, precision: float | None) -> bool:
@@ -210,7 +215,9 @@ class _Search:
             raise self._failure()
         self.iterations += 1
         # The deviance cannot judge a step whose promised gain is near its rounding.
-        is_minute = self.step.size < 1e-3 * self.scale
+        is_minute = self.step.size < 1e-3 * self.scale or (
+            not self.scale > 1e-6 * self._level and self.step.size < 1e-6 * self._level
+        )
         ceiling = math.inf if is_minute else self.tally[0] * (1 + 1e-12)
         start, step, mixed = self.coefficients, self.step.coefficients, self._extrapolated()
         if mixed is not None and self._move_to(mixed, ceiling):

@@ -14,7 +14,7 @@ import pandas as pd
 from ....errors import DataError, WilkinsonError
 from ....numerics.arrays import Integers
 from ...data.columns import read_column
-from ...data.copies import owned, to_python
+from ...data.copies import exact_integers, owned, to_python
 from ...data.values import Factor, Numeric, Value, as_labels, kind_of, picked
 from ..learning import Learn
 from .factors import settled
@@ -101,7 +101,9 @@ class CustomCall:
         try:
             return self.function(*(value for name, value in pairs if not name), **named)
         except Exception as error:
-            raise DataError(f"the function raised {type(error).__name__}: {error}") from error
+            has_ids = any(isinstance(one, Numeric) and exact_integers(one) is not None for one in values)
+            hint = "; integers beyond 2^53 come as Python's own, so for floats pass x + 0" * has_ids
+            raise DataError(f"the function raised {type(error).__name__}: {error}{hint}") from error
 
     def depends_on_other_rows(self, result: Value) -> bool:
         """Whether some rows, given on their own, get other values than they got among all."""
@@ -124,14 +126,18 @@ def _telling_rows(value: Value) -> set[int]:
         return set()
     if isinstance(value, Numeric):
         columns = value.columns[:_MOST_COLUMNS]
-        return {
-            int(missing.argmax()),
-            *(int(find(one)) for one in columns for find in (np.nanargmin, np.nanargmax) if not pd.isna(one).all()),
-        }
-    counts = np.bincount(value.codes[~missing])
+        ends = (int(find(one)) for one in columns for find in (np.nanargmin, np.nanargmax) if not pd.isna(one).all())
+        has_repeats = 2 * len(pd.unique(first := columns[0][:256])) <= len(first)
+        return {int(missing.argmax()), *ends, *(_by_frequency(pd.factorize(columns[0])[0]) if has_repeats else ())}
+    return {int(missing.argmax()), *_by_frequency(value.codes)}
+
+
+def _by_frequency(codes: Integers) -> list[int]:
+    """A row of each of the two rarest codes, and of the commonest."""
+    counts = np.bincount(codes[codes >= 0], minlength=1)
     present = np.flatnonzero(counts)
-    ends = present[np.argsort(counts[present], kind="stable")][[0, 1 % len(present), -1]]
-    return {int(missing.argmax()), *(int((value.codes == code).argmax()) for code in ends)}
+    ordered = present[np.argsort(counts[present], kind="stable")]
+    return [int((codes == code).argmax()) for code in (*ordered[:2], *ordered[-1:])]
 
 
 def _alike(first: Value, second: Value) -> bool:

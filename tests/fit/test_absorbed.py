@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from r.recorded import DATA, R
 
 import wilkinson as wk
 from wilkinson.fit.leastsquares.absorbed import rank, solver
@@ -15,8 +16,8 @@ from wilkinson.numerics import routes
 
 ROUTES = {
     "default": {},
-    "sparse tables": {"DENSE_TABLE": 0},
-    "conjugate gradients": {"FEW_LEVELS": 0, "CHEAP_FACTORIZATION": 0, "DENSE_TABLE": 0},
+    "sparse tables": {"DENSE_CROSSING": 0},
+    "conjugate gradients": {"FEW_LEVELS": 0, "CHEAP_FACTORIZATION": 0, "DENSE_CROSSING": 0},
     "band": {"FEW_LEVELS": 0, "CHEAP_FACTORIZATION": 10**9},
 }
 
@@ -258,3 +259,9 @@ def test_update_and_step_keep_the_absorbed_factors():
     assert_same_fit(wk.update(fit, ". ~ . + z"), wk.lm("y ~ x + z | g", data))
     assert_same_fit(wk.update(fit, ". ~ . | . + h"), wk.lm("y ~ x | g + h", data))
     assert str(wk.step(wk.lm("y ~ x + w | g", data), "~ . + z").formula).endswith("| g")
+
+
+@pytest.mark.parametrize("cluster", ["g", "w"])
+def test_clustered_errors_are_fixests(cluster):
+    table = wk.lm("y ~ x + z | g^k + h", DATA).summary(cluster=cluster).coefficients
+    assert_allclose(table, R["clustered_panel"][cluster], rtol=1e-7)
