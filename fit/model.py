@@ -10,6 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from types import FrameType
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -272,6 +273,10 @@ class Model(ABC):
         both, smaller = [*first, *then], self.on_columns(first)
         larger = (self.rank, 0.0) if len(both) == self.layout.width else self.on_columns(both)
         return Gain(larger[0] - smaller[0], max(smaller[1] - larger[1], 0.0) if larger[0] > smaller[0] else 0.0)
+
+    def losses(self, groups: Sequence[Sequence[int]], wanted: Iterable[int]) -> list[Gain]:
+        """What each of the `wanted` groups of columns adds to all the other groups."""
+        return [self.added([*chain(*groups[:at], *groups[at + 1 :])], groups[at]) for at in wanted]
 
     @abstractmethod
     def sequential(self) -> list[Gain]:

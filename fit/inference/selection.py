@@ -33,9 +33,7 @@ def drop1(fit: Fit, scope: TermScope | None = None, k: float = 2, *, test: str |
     require_test(model, test)
     whole = Submodel(model, model.layout.terms, model.rank, model.deviance)
     with serial_blas():
-        moves = list(
-            map(whole.dropping, whole.droppable() if scope is None else among(model, scope_terms(model, scope)))
-        )
+        moves = whole.dropping(whole.droppable() if scope is None else among(model, scope_terms(model, scope)))
     return _table("deletions", model, whole, moves, k)
 
 

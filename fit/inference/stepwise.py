@@ -82,7 +82,7 @@ def _descend(
 
 def _candidates(model: Submodel, widest: Model, required: Sequence[Term], allowed: Sequence[Term]) -> list[Move]:
     """A term that is wholly aliased goes first, since it costs nothing."""
-    drops = list(map(model.dropping, model.droppable(required)))
+    drops = model.dropping(model.droppable(required))
     if idle := [move for move in drops if not move.df]:
         return [idle[-1]]
     additions = (model.adding(term, widest) for term in model.addable(allowed))

@@ -53,15 +53,19 @@ class Submodel:
         rank, unexplained = host.on_columns(submodel.columns(chosen.terms))
         return replace(submodel, rank=rank, deviance=host.deviance + unexplained)
 
-    def columns(self, terms: Iterable[Term], intercept: bool = True) -> list[int]:
+    def columns(self, terms: Iterable[Term]) -> list[int]:
         layout = self.host.layout
         spans = dict(zip(layout.terms, layout.spans, strict=True))
-        return [0] * (intercept and layout.intercept) + [column for term in terms for column in spans[term]]
+        return [0] * layout.intercept + [column for term in terms for column in spans[term]]
 
-    def dropping(self, term: Term) -> Move:
-        rest = self.columns(other for other in self.terms if other != term)
-        gain = self.host.added(rest, self.columns([term], intercept=False))
-        return Move(term, -gain.df, gain.deviance)
+    def dropping(self, terms: Sequence[Term]) -> list[Move]:
+        spans, places = (
+            dict(zip(self.host.layout.terms, self.host.layout.spans, strict=True)),
+            {term: at for at, term in enumerate(self.terms, 1)},
+        )
+        groups = [range(self.host.layout.intercept), *map(spans.__getitem__, self.terms)]
+        gains = self.host.losses(groups, map(places.__getitem__, terms))
+        return [Move(term, -gain.df, gain.deviance) for term, gain in zip(terms, gains, strict=True)]
 
     def adding(self, term: Term, widest: Model) -> Move:
         larger = Submodel.of(widest, (*self.terms, term))
@@ -76,10 +80,9 @@ class Submodel:
         return Submodel.of(widest, others if move.term in self.terms else [*others, move.term])
 
     def droppable(self, required: Sequence[Term] = ()) -> list[Term]:
+        crossed = [term for term in self.terms if len(term) > 1]
         return [
-            term
-            for term in self.terms
-            if term not in required and not any(contains(other, term) for other in self.terms)
+            term for term in self.terms if term not in required and not any(contains(other, term) for other in crossed)
         ]
 
     def addable(self, allowed: Sequence[Term]) -> list[Term]:

@@ -57,6 +57,7 @@ class Reduction:
         if arrays.weights is not None:
             weights = arrays.kept_rows(arrays.weights)
             count, weight = int(np.count_nonzero(weights > 0)), float(weights.sum())
+        weight = source.total_weight() or weight
         moves = centring.centres, centring.bases
         return cls(small, predictors, source.responses, *moves, count, weight, centring.examples, triangle=triangle)
 

@@ -151,8 +151,12 @@ class Solution:
         """The columns of inverse(R)' are each orthogonal to all of R's but one, so they span what the others miss."""
         units = np.arange(self.rank)[:, None] == columns
         directions = back_solve(self.upper, units.astype(np.float64), transposed=True)
-        rotated = triangle(np.column_stack([directions, self.effects[:, 0]]), overwrite=True)
-        return sum_of_squares(rotated[: len(columns), -1])
+        return squares_along(directions, self.effects[:, 0])
+
+
+def squares_along(directions: Floats, effects: Floats) -> float:
+    """The sum of squares of the effects' projection on some columns."""
+    return sum_of_squares(triangle(np.column_stack([directions, effects]), overwrite=True)[: directions.shape[1], -1])
 
 
 def sum_of_squares(values: Floats) -> float:

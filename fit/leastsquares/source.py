@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ...modelframe.matrix.arrays import Arrays, Block
+from ...modelframe.matrix.dense import dense_block
 from ...modelframe.matrix.plan import Plan, Strip
 from ...numerics.arrays import Floats, Integers
 
@@ -27,6 +28,14 @@ class Source:
         """A block whose numbers end with the responses, and what to multiply its rows by."""
         block = response_block(self.arrays, rows)
         return block, block.root_weights
+
+    def total_weight(self) -> float | None:
+        """If it is not that of the arrays."""
+        return None
+
+    def dense(self, whole: Plan, rows: slice) -> Floats:
+        """Those rows as a weighted matrix, under the centred plan of [X y]."""
+        return dense_block(whole, *self.read(rows))
 
 
 @dataclass(frozen=True, eq=False)

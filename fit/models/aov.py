@@ -75,7 +75,7 @@ def aov(
         if layout.response_levels is not None or len(layout.response_names) > 1:
             raise ModelError("aov with Error() needs one response, of numbers")
         strata, has_top = list(_strata(layout, origin)), all({*units[0]} <= {*term} for term in units)
-    return StratifiedModel(formula, strata, has_top, partial(_ordinary, Formula(str(fixed)), layout, learned, origin))
+    return StratifiedModel(formula, strata, has_top, partial(_ordinary, formula, layout, learned, origin))
 
 
 def _units(node: tree.Node) -> tuple[Term, ...]:

@@ -6,6 +6,7 @@ import math
 import operator
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate, chain
 from types import FrameType
 from typing import Any, Self
 
@@ -21,12 +22,13 @@ from ...modelframe.frame.frame import Survey
 from ...modelframe.frame.options import remembered
 from ...numerics.arrays import Floats
 from ...numerics.exact import Pair
+from ...numerics.linalg import invert, triangle
 from ...numerics.threads import Crew, serial_blas
 from ..leastsquares.absorbed.absorption import Absorption
 from ..leastsquares.absorbed.tables import Tables
 from ..leastsquares.reduction import Reduction
 from ..leastsquares.refinement import Misfit, loses_digits, measure_misfit, merge_misfits, refined
-from ..leastsquares.solution import Solution, sum_of_squares
+from ..leastsquares.solution import Solution, squares_along, sum_of_squares
 from ..leastsquares.source import Source
 from ..model import Gain, Model, Origin
 from ..rows import Chunk
@@ -70,6 +72,15 @@ class Linear(Model):
 
     def on_columns(self, columns: Sequence[int]) -> tuple[int, float]:
         return self._solution.on_columns(columns)
+
+    def losses(self, groups: Sequence[Sequence[int]], wanted: Iterable[int]) -> list[Gain]:
+        """Where no column is aliased, one triangle and its inverse serve all the groups."""
+        columns, ends = [*chain(*groups)], [0, *accumulate(map(len, groups))]
+        if not (columns and np.isin(columns, self.kept).all()):
+            return super().losses(groups, wanted)
+        upper = triangle(np.column_stack([self.triangle[:, columns], self.effects[:, 0]]))[: len(columns)]
+        directions, effects = invert(upper[:, :-1]).T, upper[:, -1]
+        return [Gain(len(groups[at]), squares_along(directions[:, ends[at] : ends[at + 1]], effects)) for at in wanted]
 
     def sequential(self) -> list[Gain]:
         return gains_in_order(self.layout, self._solution)

@@ -206,13 +206,7 @@ class _Scene:
     def draw(self, ax: Axes, panel: _Group, curves: Sequence[_Curve]) -> None:
         title = f"{self.panels.name} = {self.panels.labels[panel]}" if self.panels and panel is not None else ""
         across = self.name + " (seconds)" * (self.unit == "duration")
-        model = self.slices.model
-        up = (
-            model.layout.response_names[0]
-            if self.slices.link is model.link
-            else f"{model.layout.response_names[0]}, transformed back"
-        )
-        name_axes(ax, title, across, up + ", adjusted" * self.is_adjusted)
+        name_axes(ax, title, across, self._response_name + ", adjusted" * self.is_adjusted)
         self._draw_points(ax, panel)
         for curve in curves:
             colour = _INK if self.colours and curve.colour is None else _colour(curve.colour)
@@ -225,6 +219,18 @@ class _Scene:
             mark_levels(ax, self.levels.labels)
         elif self.unit in ("date", "datetime"):
             mark_dates(ax)
+
+    @property
+    def _response_name(self) -> str:
+        model = self.slices.model
+        name, columns = model.layout.response_names[0], model.written.required_columns
+        if model.layout.counts_trials:
+            return f"Proportion of {columns[0]}"
+        if self.slices.link is model.link:
+            return name
+        return (
+            columns[0] if name.replace("np.", "").partition("(")[2] == f"{columns[0]})" else f"{name}, transformed back"
+        )
 
     def _draw_points(self, ax: Axes, panel: _Group) -> None:
         observations = self.slices.observations

@@ -147,7 +147,7 @@ class _Diagnosis:
         scatter(ax, x, y)
         if self.smooth and _varies(x):
             # A local line can overshoot, which must not squeeze the points.
-            ax.add_artist(_line(*lowess(x, y)))
+            ax.add_artist(_line(*lowess(x, y, not self.model.family)))
 
 
 def _line(x: Floats, y: Floats) -> Any:

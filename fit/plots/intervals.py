@@ -37,6 +37,9 @@ def plot_intervals(
         name_axes(axes, title, *names)
         if null is not None:
             axes.axvline(null, **GUIDE)
+        if null == 1:  # A ratio and its reciprocal are equally far from it.
+            axes.set_xscale("log", base=2 ** (1 if np.nanmax(values) > 4 * np.nanmin(values) else 0.25))
+            axes.xaxis.set_major_formatter("{x:.3g}")
         axes.hlines(heights, lower, upper, color=BLUE, linewidth=2, gid="confidence")
         axes.plot(centres, heights, "o", color=BLUE, markersize=7, markeredgecolor="white", gid="fit")
         axes.set_yticks(range(len(places)), [plain(label, 36) for label in places], **PLAIN)

@@ -85,7 +85,7 @@ def plot_partial(fit: Fit, terms: str | Sequence[str] | None = None, *, ax: Give
             mark_levels(axes, levels)
         else:
             axes.plot(x[shown], component[shown], "--", color="#222222", linewidth=1.4, zorder=3, gid="fit")
-            axes.plot(*lowess(x, y), color=RED, linewidth=1.6, zorder=3, gid="smoother")
+            axes.plot(*lowess(x, y, not model.family), color=RED, linewidth=1.6, zorder=3, gid="smoother")
     canvas.caption(
         f"Partial residuals: {model.written}", ["Dashed: the model. Solid: the data, smoothed.", *observations.notes()]
     )

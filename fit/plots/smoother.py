@@ -17,15 +17,15 @@ BINS = 400
 _ENOUGH_FOR_A_MEDIAN = 50_000
 
 
-def lowess(x: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """The curve's corners, from left to right."""
+def lowess(x: Floats, y: Floats, is_robust: bool = True) -> tuple[Floats, Floats]:
+    """The curve's corners, from left to right. A GLM's residuals are skewed, and a robust curve would miss their mean."""
     unit = spread_of(x)
     codes, counts, centres = _grouped(x)
     gaps = (centres - centres[:, None]) / unit
     kernel = _kernel(abs(gaps), counts)
     means = np.bincount(codes, y) / counts
     curve = _local_lines(gaps, kernel * counts, means, means)
-    for _ in range(ROBUST_PASSES):
+    for _ in range(ROBUST_PASSES * is_robust):
         if (trust := _trust(y - curve.take(codes))) is None:
             break
         totals = np.bincount(codes, trust)

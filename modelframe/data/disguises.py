@@ -7,6 +7,9 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
+
+from ...numerics import routes
 
 _QUANTITY = re.compile(
     r"(?P<before>[-+]?[$€£¥]?-?)"
@@ -42,6 +45,8 @@ def misread_number(levels: Sequence[str], rows: int, is_declared: bool) -> str |
 
     To declare a factor is to say that its numerals are codes, so then only text among them raises a doubt.
     """
+    if len(text := "\0".join(levels)) <= routes.CACHED_COLUMNS and _are_words(text):
+        return None
     quantities = _quantities(levels, with_units=not is_declared)
     if len(quantities) < 2:
         return None
@@ -59,6 +64,12 @@ def misread_number(levels: Sequence[str], rows: int, is_declared: bool) -> str |
     if not has_fractions and all(match["unit"] or match["before"].strip("+-") for match in quantities.values()):
         return None
     return None if all(map(_CODE.fullmatch, quantities)) else next(iter(strays or odd), None)
+
+
+@lru_cache(maxsize=256)
+def _are_words(levels: str) -> bool:
+    """A loop of small fits asks this of the same levels again and again."""
+    return not _quantities(levels.split("\0"), with_units=True)
 
 
 def _quantities(levels: Sequence[str], with_units: bool) -> dict[str, re.Match[str]]:
