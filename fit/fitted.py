@@ -144,6 +144,13 @@ class Fitted:
             leverages = variances if weights is None else variances * weights
         return np.where(leverages > full, 1.0, leverages) if leverages.max(initial=0) > full else leverages
 
+    def known(self, values: Floats) -> Floats:
+        """With NaN in any rows without weight whose absorbed effects the other rows leave open."""
+        absorbed, weights = self._solution.absorbed, self.chunk.weights
+        if absorbed is None or weights is None or weights.all():
+            return values
+        return np.where((weights > 0) | (self.limits() == 0), values.T, np.nan).T
+
     def limits(self) -> Floats | None:
         """To add to each linear predictor: 0, NaN if it is not estimable, or its infinite limit. None for zeros."""
         found, absorbed = self._limits_of_slopes(), self._solution.absorbed

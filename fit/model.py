@@ -354,7 +354,7 @@ class Model(ABC):
     ) -> Any:
         """Values for each training row: a pandas object, or a lazy Dask one."""
         on = self._on_training()
-        return self.rows(purpose).also_reading(also).tabulate(lambda chunk: work(on(chunk)), output)
+        return self.rows(purpose).also_reading(also).tabulate(lambda chunk: (one := on(chunk)).known(work(one)), output)
 
     @property
     def output(self) -> Output:

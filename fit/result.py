@@ -12,6 +12,7 @@ from ..formula.formula import Formula
 from ..modelframe.design.design import Design
 from .model import Model
 from .report.listing import coefficient_page
+from .report.markup import Tabular
 from .report.page import Page, Printable
 from .report.table import Table
 
@@ -89,7 +90,8 @@ AnyFit = TypeVar("AnyFit", bound=Fit)
 
 def model_of(fit: object, purpose: str) -> Model:
     if not isinstance(fit, Fit):
-        raise ModelError(f"{purpose} needs a model from lm or glm, not a {type(fit).__name__}")
+        advice = "; a table has to_pandas()" * isinstance(fit, Tabular)
+        raise ModelError(f"{purpose} needs a model from lm or glm, not a {type(fit).__name__}{advice}")
     return fit._model
 
 

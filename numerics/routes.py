@@ -65,6 +65,3 @@ FEW_LEVELS = 200
 
 CHEAP_FACTORIZATION = 2000
 """Operations for each entry of the levels' system. So many cost no more than the iterations that they save."""
-
-KEPT_MATRIX = 2**16
-"""Entries of X, up to which a GLM builds it once for all its iterations."""

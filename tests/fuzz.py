@@ -251,7 +251,7 @@ def analyse(model, formula):
         str(model), str(model.summary())
         reloaded = type(model).from_json(model.to_json(), ENV)
     np.testing.assert_array_equal(
-        *(one.predict(FRAME, type="response") for one in (reloaded, model)), "saving changed the predictions"
+        *(one.predict(FRAME, type="link") for one in (reloaded, model)), "saving changed the predictions"
     )
     # Two of them for each formula keep a long run short.
     for analysis in random.Random(ascii(formula)).sample(ANALYSES, 2):

@@ -21,7 +21,7 @@ from .clusters import Cluster
 from .comparison import compare
 from .covariance import Covariance, CovarianceSpec
 from .distributions import f_tail
-from .multivariate import multivariate_table
+from .multivariate import TESTS, multivariate_table
 from .strata import StratifiedModel
 from .tests import deviance_tests, has_known_dispersion, require_test
 
@@ -65,6 +65,8 @@ def anova(
     if len((model := model_of(fit, "anova")).layout.response_names) > 1 and not (others or is_robust):
         return multivariate_table(*_hypotheses(model, kind), kind, "Pillai" if test is None else test)
     models = [single(one, "anova") for one in (fit, *others)]
+    if test in TESTS:
+        raise ModelError(f"{test}'s test is for the terms of one model of several responses, as in cbind(y1, y2) ~ ...")
     require_test(model, test)
     warn_if_exact(min(models, key=lambda one: one.df_residual))
     if is_robust and (others or kind == 1):

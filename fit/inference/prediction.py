@@ -27,6 +27,7 @@ from .clusters import Cluster
 from .covariance import Covariance, CovarianceSpec
 from .distributions import t_critical
 from .effects import TermEffects
+from .means.functions import undone_name
 
 Interval: TypeAlias = Literal["confidence", "prediction", "none"] | None
 Scale: TypeAlias = Literal["link", "response"] | None
@@ -89,6 +90,11 @@ def predict(
     if type is None and model.link is not IDENTITY:
         raise ModelError(
             f'predict needs a scale: type="response" for means, or type="link" for their {model.link.name}'
+        )
+    if type == "response" and model.family is None and (name := undone_name(model)):
+        raise ModelError(
+            f'type="response" could mean {model.formula.response} or its inverse; leave type out for the first, and '
+            f"undo the {name} yourself for the second, which for the fit and its interval gives medians"
         )
     if interval == "prediction" and model.family and not (model.family is GAUSSIAN and model.link is IDENTITY):
         raise ModelError(f'a {model.family.name} model has only interval="confidence", which is for the mean')

@@ -64,9 +64,15 @@ def glance(fit: Fit) -> pd.DataFrame:
 
 
 def model_table(
-    fits: Mapping[str, Fit] | Sequence[Fit], vcov: CovarianceSpec = None, cluster: Cluster = None, digits: int = 3
+    fits: Mapping[str, Fit] | Sequence[Fit],
+    vcov: CovarianceSpec = None,
+    cluster: Cluster = None,
+    digits: int = 3,
+    exponentiate: bool = False,
 ) -> Table:
     """Models side by side, with standard errors in parentheses. Its cells are text; `tidy` has the numbers.
+
+    With `exponentiate` it shows ratios, such as odds ratios, with their 95% intervals from `confint`.
 
     >>> data = wk.datasets.load("birthweight")
     >>> table = wk.model_table({"Base": wk.lm("weight ~ age", data), "Full": wk.lm("weight ~ age + sex", data)})
@@ -80,27 +86,32 @@ def model_table(
     )
     if not named:
         raise ModelError("model_table needs at least one model")
-    found = [_cells(fit, vcov, cluster, digits) for fit in named.values()]
+    found = [_cells(fit, vcov, cluster, digits, exponentiate) for fit in named.values()]
     rows = sorted(dict.fromkeys(row for cells, _ in found for row in cells), key=lambda row: row[0])
     columns = {
         str(name): Column.of(Kind.TEXT, [cells.get(row, "") for row in rows])
         for name, (cells, _) in zip(named, found, strict=True)
     }
     notes = [
-        "Standard errors in parentheses. * p < 0.05, ** p < 0.01, *** p < 0.001",
+        f"{'95% intervals' if exponentiate else 'Standard errors'} in parentheses. * p < 0.05, ** p < 0.01, *** p < 0.001",
         *dict.fromkeys(note for _, note in found if note),
     ]
     return Table([], ["" if is_error else label for _, label, is_error in rows], columns, notes)
 
 
 def _cells(
-    fit: Fit, vcov: CovarianceSpec, cluster: Cluster, digits: int
+    fit: Fit, vcov: CovarianceSpec, cluster: Cluster, digits: int, exponentiate: bool
 ) -> tuple[dict[tuple[int, str, bool], str], str | None]:
     """By section, label and whether it is a standard error; and a note on the covariance."""
     model, found, cells = single(fit, "model_table"), summary(fit, vcov=vcov, cluster=cluster), {}
+    ends = np.exp(confint(fit, 0.95, vcov, cluster)) if exponentiate else None
     for name, (estimate, error, _, p) in zip(found.coefficients.index, found.coefficients.to_numpy(), strict=True):
-        cells[0, name, False] = _figure(estimate, digits) + "*" * int(sum(p < bound for bound in (0.05, 0.01, 0.001)))
-        cells[0, name, True] = "" if np.isnan(error) else f"({_figure(error, digits)})"
+        stars = "*" * int(sum(p < bound for bound in (0.05, 0.01, 0.001)))
+        spread = [error] if ends is None else pd.DataFrame(ends).loc[name].tolist()
+        cells[0, name, False] = _figure(np.exp(estimate) if exponentiate else estimate, digits) + stars
+        cells[0, name, True] = (
+            "" if np.isnan(spread).all() else f"({', '.join(_figure(one, digits) for one in spread)})"
+        )
     cells |= {(1, f"Absorbed: {grouping.label}", False): "yes" for grouping in model.layout.absorbed}
     cells[2, "Response", False], cells[2, "Observations", False] = model.layout.response_names[0], f"{model.nobs:,}"
     if isinstance(found, Summary):

@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 import numpy as np
 
 from ...modelframe.matrix.bundles import Bundle
-from ...modelframe.matrix.dense import dense_rows
+from ...modelframe.matrix.dense import dense_block, dense_rows
 from ...modelframe.matrix.implicit import Implicit, Reading, Sums, add_sums
 from ...numerics import routes
 from ...numerics.arrays import Floats
@@ -79,7 +79,7 @@ class Problem:
         return fold_blocks(lambda rows: work(self._dense(rows)), merge, self.rows, self.width, step)
 
     def _dense(self, rows: slice) -> Floats:
-        return self._source.dense(self._plan, rows)
+        return dense_block(self._plan, *self._source.read(rows))
 
     @cached_property
     def _implicit(self) -> Implicit:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ...modelframe.matrix.arrays import Arrays, Block
-from ...modelframe.matrix.dense import dense_block
 from ...modelframe.matrix.plan import Plan, Strip
 from ...numerics.arrays import Floats, Integers
 
@@ -32,10 +31,6 @@ class Source:
     def total_weight(self) -> float | None:
         """If it is not that of the arrays."""
         return None
-
-    def dense(self, whole: Plan, rows: slice) -> Floats:
-        """Those rows as a weighted matrix, under the centred plan of [X y]."""
-        return dense_block(whole, *self.read(rows))
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from typing import Any
 
-from ...errors import listing, warn
+from ...errors import FormulaError, listing, warn
 from ...formula.formula import Formula, terms_of
 from ...grammar.tree import quoted_name
 from ..result import AnyFit, model_of
@@ -21,8 +21,13 @@ def update(fit: AnyFit, change: str | Formula = ". ~ .", **options: Any) -> AnyF
     >>> print(wk.update(fit, ". ~ . * sex").formula)
     weight ~ age + sex + age:sex
     """
-    model = model_of(fit, "update")
+    model, change = model_of(fit, "update"), Formula(change)
     own = {quoted_name(variable.node) or variable.node for variable in model.layout.expanded.variables}
-    if idle := [name.text for name in terms_of(Formula(change)).removed_names if name not in own and name.text != "."]:
+    if idle := [name.text for name in terms_of(change).removed_names if name not in own and name.text != "."]:
         warn(f"the model has no variable {listing(idle)}, so removing it changes nothing")
+    removed = {name.text for name in terms_of(change).removed_names} - {one.name for one in model.layout.predictors}
+    if absorbed := [one.name for one in model.layout.inputs if one.name in removed]:
+        raise FormulaError(
+            f'{absorbed[0]} is absorbed, in the second part; to remove it write ". ~ . | . - {absorbed[0]}"'
+        )
     return type(fit)(model.update(model.formula_of(model.layout.expanded).update(change), sys._getframe(1), options))

@@ -79,8 +79,9 @@ class _FormulaModel(FormulaEstimator):
         self.model_, self.design_ = model, model.design
         return self
 
-    def _predicted(self, X: Any, scale: Scale) -> Floats:
+    def _predicted(self, X: Any) -> Floats:
         table = self._table(X)
+        scale: Scale = None if isinstance(self.model_, LinearModel) else "response"
         return np.array(self.model_.predict(table, type=scale, unseen=self.unseen))
 
     def _response(self, table: DataTable, learned: Learned) -> Value:
@@ -155,7 +156,7 @@ class FormulaRegressor(RegressorMixin, _FormulaModel):  # type: ignore[misc]
         return self._keep(glm(*self._prepared(table, y), self.family, self.link, **options))
 
     def predict(self, X: Any) -> Floats:
-        return self._predicted(X, "response")
+        return self._predicted(X)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """R squared. Without `y`, the left side of the formula is evaluated on `X`."""
@@ -220,7 +221,7 @@ class FormulaClassifier(ClassifierMixin, _FormulaModel):  # type: ignore[misc]
         return np.asarray(table[name])
 
     def predict_proba(self, X: Any) -> Floats:
-        successes = self._predicted(X, "response")
+        successes = self._predicted(X)
         if (is_open := np.isnan(successes)).any():
             matrix = self.design_.matrix(self._table(X), unseen=self.unseen)
             _require_complete(np.isnan(matrix.X.sum(axis=1) + (0 if matrix.offset is None else matrix.offset)).sum())

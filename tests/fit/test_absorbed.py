@@ -265,3 +265,9 @@ def test_update_and_step_keep_the_absorbed_factors():
 def test_clustered_errors_are_fixests(cluster):
     table = wk.lm("y ~ x + z | g^k + h", DATA).summary(cluster=cluster).coefficients
     assert_allclose(table, R["clustered_panel"][cluster], rtol=1e-7)
+
+
+def test_a_level_without_weight_has_no_fitted_value():
+    fit = wk.lm("y ~ x | g", data := panel(), weights="w * (g != 3) * (z < 1)")
+    assert fit.fitted_values.isna().equals(data.g == 3)
+    assert fit.residuals.isna().equals(data.g == 3)

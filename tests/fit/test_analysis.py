@@ -230,6 +230,9 @@ def test_adjusted_points_lie_their_residuals_from_the_line():
         (lambda: wk.lm("y ~ a + (1 | k)", DATA), "aov"),
         (lambda: wk.anova(wk.lm("cbind(y, 2 * y) ~ a", DATA)), "depend on one another"),
         (lambda: wk.anova(FIT, vcov="HC3"), "type=2"),
+        (lambda: wk.lm("log(t) ~ x", DATA).predict(type="response"), "undo the log"),
+        (lambda: wk.anova(FIT, test="Wilks"), "several responses"),
+        (lambda: wk.update(wk.lm("y ~ x | g", DATA), ". ~ . - g"), "second part"),
         (lambda: wk.boxcox(FIT), "positive"),
         (lambda: wk.bp_test(LOGIT), "from lm"),
         (lambda: wk.aic(FIT, FIT), "model_table"),
@@ -245,3 +248,11 @@ def test_rs_habits_work_or_get_our_spelling():
     assert FIT.confint("x").equals(wk.confint(FIT).loc[["x"]])
     with pytest.raises(AttributeError, match=r"fit\.coefficients"):
         wk.coef(FIT)
+
+
+def test_a_table_of_odds_ratios():
+    ratio, low, high = np.exp([LOGIT.coefficients["x"], *wk.confint(LOGIT).loc["x"]])
+    assert (
+        f"| x | {ratio:.2f}\\*\\*\\* |\n|  | ({low:.2f}, {high:.2f}) |"
+        in wk.model_table([LOGIT], exponentiate=True).to_markdown()
+    )

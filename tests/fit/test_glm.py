@@ -167,3 +167,12 @@ def test_a_profile_bound_raises_the_deviance_by_the_critical_value(capsys):
 def test_a_saturated_model_converges_without_a_dispersion(family, seed):
     x = np.random.default_rng(seed).uniform(0.05, 0.95, (6, 7))
     assert_allclose(wk.glm("y ~ x", {"y": x[:, 0], "x": x[:, 1:]}, family).fitted_values, x[:, 0])
+
+
+@pytest.mark.parametrize("level", "pqs")
+@pytest.mark.parametrize("right", ["x + a", "x | a"])
+def test_a_negative_binomial_with_a_level_of_zeros_is_the_fit_of_the_rest(level, right):
+    data = DATA.assign(n=DATA.n * (DATA.a != level))
+    fit, rest = (wk.glm(f"n ~ {right}", rows, "negative_binomial") for rows in (data, data[data.a != level]))
+    assert_allclose([fit.coefficients["x"], fit.theta], [rest.coefficients["x"], rest.theta], rtol=1e-6)
+    assert fit.df_residual == 150 - 5

@@ -71,6 +71,12 @@ def to_response(model: Model) -> Link:
     )
 
 
+def undone_name(model: Model) -> str | None:
+    """Of the response's transformation, if `to_response` would undo it."""
+    found = _undoing(_bare(_response(model)))
+    return found.name if found else None
+
+
 def _response(model: Model) -> Node:
     response = terms_of(model.written).response
     assert response

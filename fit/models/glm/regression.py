@@ -10,10 +10,8 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 
 from ....modelframe.matrix.arrays import Arrays, Block
-from ....modelframe.matrix.dense import dense_block
 from ....modelframe.matrix.plan import Plan
 from ....modelframe.matrix.product import multiplier
-from ....numerics import routes
 from ....numerics.arrays import Floats, Integers
 from ....numerics.threads import join_blocks
 from ...fitted import ByRows
@@ -62,12 +60,6 @@ class Cases:
     def _moved(self) -> Plan:
         return Plan(self.centring.plan.strips[: len(self.plan.strips)], self.plan.width, self.plan.level_counts)
 
-    @cached_property
-    def matrix(self) -> Floats | None:
-        """The centred X, if it is so small that building it anew would be most of each iteration."""
-        is_small = self.arrays.size * self.plan.width <= routes.KEPT_MATRIX and not self.absorbed
-        return dense_block(self._moved, self.arrays.block(slice(None))) if is_small else None
-
     def multiplier(self, coefficients: Floats) -> tuple[ByRows, int]:
         """A function from rows to X @ coefficients, and the rows that suit it.
 
@@ -75,8 +67,6 @@ class Cases:
         """
         centres, bases, width = self.centring.centres, self.centring.bases, self.plan.width
         moved = coefficients[:width] + np.bincount(bases[:width], centres[:width] * coefficients[:width], width)
-        if self.matrix is not None:
-            return (self.matrix @ moved).__getitem__, max(self.arrays.size, 1)
         multiply, step = multiplier(self._moved, moved[:, None], self.arrays.size)
 
         def product(rows: slice | Integers) -> Floats:
@@ -111,7 +101,6 @@ class Target(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Scored(Source):
     target: Target
-    matrix: Floats | None
     is_step = True
 
     @property
@@ -125,13 +114,6 @@ class Scored(Source):
 
     def total_weight(self) -> float:
         return float(self.target.scales @ self.target.scales) or 1e-300
-
-    def dense(self, whole: Plan, rows: slice) -> Floats:
-        if self.matrix is None:
-            return super().dense(whole, rows)
-        out, width = np.empty((len(scales := self.target.scales[rows]), whole.width), order="F"), self.plan.width
-        out[:, :width], out[:, width], out[:, width + 1 :] = self.matrix[rows], self.target.response[rows], 1
-        return np.multiply(out, scales[:, None], out=out)
 
 
 class Step(NamedTuple):
@@ -170,9 +152,7 @@ def _reduced(target: Callable[[Cases], Target], backend: Solver, cases: Cases) -
     found = target(cases)
     if not np.isfinite(found.tally).all():
         return None, found.tally
-    reduction = Reduction.of(
-        Scored(cases.plan, cases.arrays, cases.has_intercept, found, cases.matrix), backend, cases.centring
-    )
+    reduction = Reduction.of(Scored(cases.plan, cases.arrays, cases.has_intercept, found), backend, cases.centring)
     return reduction, found.tally
 
 

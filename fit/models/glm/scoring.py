@@ -18,7 +18,7 @@ from ....errors import ModelError
 from ....numerics.arrays import Floats, Integers
 from ....numerics.linalg import EPSILON, back_solve, norms
 from ....numerics.threads import fold_blocks
-from ...leastsquares.absorbed.absorption import Absorbed
+from ...leastsquares.absorbed.absorption import Absorbed, Absorption
 from ...leastsquares.solution import Solution
 from .regression import Cases, Regression, Step, Target
 from .separation import Directions, find_direction, is_remaining
@@ -41,6 +41,9 @@ class Maximum:
     identified: Integers
     """The columns that are not aliased in all the rows."""
     directions: Directions
+    evident: Directions
+    opening: Absorption | None
+    """That of all the rows."""
     absorbed: Callable[[], Absorbed | None]
     """Their rank takes some work, which smaller models do without."""
 
@@ -58,9 +61,17 @@ class Scoring:
         search = _Search(self, *self._started(start))
         search.set_apart(self.regression.directions(self.distribution))
         search.evident = search.directions
-        while not search.has_converged(precision):
-            search.advance()
-        return search.result()
+        return search.finished(precision)
+
+    def resumed(self, earlier: Maximum, precision: float | None) -> Maximum:
+        """From the maximum under a like distribution. The rows that it found separated are far out, and stay apart."""
+        step, tally = self.at(earlier.coefficients, earlier.directions)
+        assert step
+        search = _Search(
+            self, earlier.coefficients, step, tally, directions=earlier.directions, evident=earlier.evident
+        )
+        search.identified, search.opening = earlier.identified, earlier.opening
+        return search.finished(precision)
 
     def rough(self) -> Floats:
         """Coefficients within a standard error or so of the maximum. Separated rows stop at a moderate distance."""
@@ -160,6 +171,11 @@ class _Search:
         self.rank = len(self.identified)
         self.has_maximum = not self.scoring.distribution.infinite_bounds
         self._report()
+
+    def finished(self, precision: float | None) -> Maximum:
+        while not self.has_converged(precision):
+            self.advance()
+        return self.result()
 
     def set_apart(self, directions: Directions) -> None:
         """Goes on without the rows that these separate."""
@@ -275,7 +291,7 @@ class _Search:
             own[solution.kept] = back_solve(solution.square, effects)
         solution = replace(solution, coefficients=own, effects=effects)
         deviance = max(float(self.tally[0]) - self.step.size**2, 0.0)
-        found = self.iterations, self.identified, self.directions
+        found = self.iterations, self.identified, self.directions, self.evident, self.opening
         return Maximum(coefficients, solution, deviance, *found, partial(self._absorbed, coefficients, own[:, 0]))
 
     def _absorbed(self, coefficients: Floats, slopes: Floats) -> Absorbed | None:

@@ -31,7 +31,7 @@ def with_theta(scoring: Scoring, start: Floats | None) -> tuple[Maximum, float, 
     theta, iterations, previous = squares / excess if excess > 0 else 1.0, maximum.iterations, math.inf
     for _ in range(MAX_ITERATIONS):
         scoring = replace(scoring, distribution=Distribution(negative_binomial(theta), link))
-        maximum = scoring.maximum(maximum.coefficients, precision=None if previous < 1e-3 else 1e-2)
+        maximum = scoring.resumed(maximum, precision=None if previous < 1e-3 else 1e-2)
         score, information = passes(partial(_derivatives, scoring.distribution, maximum, theta), np.add)
         iterations, curvature = iterations + maximum.iterations, theta * (theta * information - score)
         step = float(np.clip(theta * score / curvature, -2, 2)) if curvature > 0 else math.copysign(1, score)
