@@ -23,7 +23,7 @@ lint: $(VENV)/test,lint-$(FILES)
 	$(BIN)/mypy --strict tests/embedding/typed_use.py
 	$(BIN)/lint-imports
 
-# These two need Rscript on the PATH, with car, sandwich, emmeans and jsonlite.
+# These two need Rscript on the PATH, with jsonlite and the packages that the scripts name.
 test-r: $(VENV)/test-$(FILES)
 	$(BIN)/python tests/r/differential.py
 

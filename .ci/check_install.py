@@ -10,6 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 NOT_SHIPPED = {"benchmarks", "docs", "examples", "tests", ".ci"}
+GLM = "import wilkinson as wk; assert abs(wk.glm('y ~ 1', {'y': [1, 3]}, 'poisson').fitted_values[0] - 2) < 1e-9"
 
 
 def run(*command: str | Path, cwd: Path) -> str:
@@ -37,8 +38,9 @@ def main() -> None:
             run(python, "-m", "pip", "install", "-q", source, cwd=away)
             if run(python, "-c", example, cwd=away).split() != printed.split():
                 sys.exit(f"installed from {source}, the README's example prints something else")
+            run(python, "-c", GLM, cwd=away)
             run(python, "-m", "pip", "uninstall", "-q", "-y", "wilkinson", cwd=away)
-    print("The README's example runs from a wheel and from a git URL.")
+    print("The README's example and glm run from a wheel and from a git URL.")
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ _ENOUGH_FOR_A_MEDIAN = 50_000
 
 
 def lowess(x: Floats, y: Floats, is_robust: bool = True) -> tuple[Floats, Floats]:
-    """The curve's corners, from left to right. A GLM's residuals are skewed, and a robust curve would miss their mean."""
+    """The curve's corners, from left to right. A robust one would miss the mean of a GLM's skewed residuals."""
     unit = spread_of(x)
     codes, counts, centres = _grouped(x)
     gaps = (centres - centres[:, None]) / unit

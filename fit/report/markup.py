@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import pandas as pd
@@ -33,6 +33,9 @@ class Tabular(Printable):
         if column not in (table := self.to_pandas()):
             raise KeyError(f"there is no column {column!r}{did_you_mean(str(column), table.columns)}")
         return table[column]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(map(str, self.to_pandas().columns))
 
     def _sheet(self) -> Page:
         """For a paper."""
