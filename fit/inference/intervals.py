@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from ...errors import ModelError, did_you_mean, require_choice
+from ...errors import ModelError, did_you_mean, require_choice, warn
 from ...numerics.arrays import Floats
 from ..model import Model
 from ..result import Fit, single
@@ -84,16 +84,22 @@ def _profiled(model: Model, column: int, error: float, cutoff: float, trace: boo
     if trace:
         print(f"Profiling {model.layout.columns[column]}", flush=True)
 
+    towards = math.copysign(1 / (math.hypot(*model.triangle[:, column]) or 1), estimate)
+
     @cache
     def excess(value: float) -> float:
-        try:
-            rise = model.deviance_with(column, value) - model.deviance
-        except ModelError:
-            rise = math.nan
+        rise = model.deviance_with(column, value) - model.deviance
         # Where no valid mean is left, the value is no part of the interval.
         return cutoff if math.isnan(rise) else math.sqrt(max(rise, 0)) / model.scale - cutoff
 
-    def crossing(inside: float, step: float) -> float:
+    def crossing(inside: float, step: float | None) -> float:
+        try:
+            return searched(inside, step or (towards if excess(inside) > 0 else -towards))
+        except ModelError as failure:
+            warn(f"a bound for {model.layout.columns[column]} is NaN, since a fit along its profile failed: {failure}")
+            return math.nan
+
+    def searched(inside: float, step: float) -> float:
         for _ in range(_MOST_DOUBLINGS):
             if (excess(inside + step) > 0) != (excess(inside) > 0):
                 return float(brentq(excess, inside, inside + step, xtol=1e-7 * abs(step), rtol=1e-15))
@@ -102,5 +108,5 @@ def _profiled(model: Model, column: int, error: float, cutoff: float, trace: boo
 
     if math.isfinite(estimate):
         return np.array([crossing(estimate, side * 1.02 * cutoff * error) for side in (-1, 1)])
-    towards = math.copysign(1 / (float(np.linalg.norm(model.triangle[:, column])) or 1), estimate)
-    return np.sort([estimate, crossing(0.0, towards if excess(0.0) > 0 else -towards)])
+    bound = crossing(0.0, None)
+    return np.array([bound, estimate] if estimate > 0 else [estimate, bound])

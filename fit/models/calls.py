@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from types import FrameType
 from typing import Any
 
-from ...errors import FormulaError, LimitError, ModelError, WilkinsonError, require_choice
+from ...errors import DataError, FormulaError, LimitError, ModelError, WilkinsonError, require_choice
 from ...formula.formula import Formula, terms_of
 from ...grammar.tree import Member, walk
 from ...modelframe.data.tables import is_dask
@@ -19,6 +19,7 @@ from ...modelframe.design.reading import arrays_of
 from ...modelframe.expressions.learning import Learned
 from ...modelframe.expressions.scope import Scope, checked_env
 from ...modelframe.frame.options import Contrasts, Options, remembered, terms_to_fit
+from ...numerics.arrays import Floats
 from ..leastsquares.backends.table import find_backend
 from ..leastsquares.problem import Solver
 from ..model import Model, Origin
@@ -99,3 +100,11 @@ def require_feasible(name: str, layout: Layout, rows: Rows) -> None:
     if rank > MAX_RANK:
         raise LimitError(f"{name} estimates at most {MAX_RANK:,} coefficients, and {layout.widest_term()}; {advice}")
     layout.require_memory(_WORKING_COPIES * rank * layout.width, "the fit", advice)
+
+
+def require_in_range(sizes: Floats, layout: Layout) -> None:
+    """`sizes` are the norms of the columns of X, and perhaps of the responses and the weights."""
+    for column, size in enumerate(sizes.tolist()):
+        if size and not 1e-290 < size < 1e290:
+            name = (*layout.columns, *layout.response_names, "the weights")[column]
+            raise DataError(f"{name} is too large or too small for float64, or the backend failed on it; rescale it")

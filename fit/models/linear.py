@@ -32,7 +32,7 @@ from ..leastsquares.solution import Solution, squares_along, sum_of_squares
 from ..leastsquares.source import Source
 from ..model import Gain, Model, Origin
 from ..rows import Chunk
-from .calls import Call, require_feasible
+from .calls import Call, require_feasible, require_in_range
 from .nesting import spans
 from .recoding import under_sum_to_zero, with_sum_contrasts
 
@@ -174,10 +174,7 @@ def _merged(first: tuple[Any, Survey], second: tuple[Any, Survey]) -> tuple[Any,
 def require_solvable(reduction: Reduction, layout: Layout) -> None:
     if not reduction.count:
         raise DataError("no rows are left: every weight is zero")
-    for column, size in enumerate(reduction.sizes.tolist()):
-        if size and not 1e-290 < size < 1e290:
-            name = (*layout.columns, *layout.response_names, "the weights")[column]
-            raise DataError(f"{name} is too large or too small for float64, or the backend failed on it; rescale it")
+    require_in_range(reduction.sizes, layout)
 
 
 def _log_weights(chunk: Chunk) -> float:

@@ -1,5 +1,6 @@
 """The estimators keep scikit-learn's conventions, and give lm's answers."""
 
+import inspect
 import pickle
 
 import dask.dataframe as dd
@@ -26,6 +27,9 @@ RIGHT = "~ a + poly(x1, 2) + scale(x2):l"
 
 @estimator_checks.parametrize_with_checks([FormulaTransformer(), FormulaRegressor(), FormulaClassifier()])
 def test_an_estimator_check_passes(estimator, check):
+    is_weights = isinstance(estimator, FormulaClassifier) and "weight_equivalence" in str(check)
+    if is_weights and "y.flat[0]" in inspect.getsource(estimator_checks._enforce_estimator_tags_y):
+        pytest.skip("this scikit-learn gives the check's two data sets different classes")
     check(estimator)
 
 

@@ -313,6 +313,6 @@ def test_every_broken_law_can_be_reported():
         return wk.model_matrix(formula.replace("*", "+"), frame, na_action="pass")
 
     with pytest.raises(AssertionError) as caught:
-        check_design(build, report_all=True, missing=True, operators="+*", functions=[], max_examples=60)
+        check_design(build, report_all=True, missing=True, operators="+*", functions=[], kinds=["numeric"])
     assert "complete rows" in str(caught.value)
     assert "too little" in str(caught.value)

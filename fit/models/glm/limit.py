@@ -7,6 +7,7 @@ is a positive mix of the separated rows times their signs. If neither it nor its
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -115,9 +116,10 @@ def signs(cone: Floats, points: Floats) -> Floats:
         if np.linalg.norm(point - inside @ axes) <= _ROUNDING * np.linalg.norm(point):
             for side in (1, -1):
                 wanted = side * inside / values
-                missed = generators @ nnls(generators, wanted)[0] - wanted  # The norm that nnls reports can be wrong.
-                if np.linalg.norm(missed) <= _ROUNDING * np.linalg.norm(wanted):
-                    return side * np.inf
+                with suppress(RuntimeError):  # If nnls gives up, nothing is proved, and the sign stays open.
+                    missed = generators @ nnls(generators, wanted)[0] - wanted  # The norm that it reports can be wrong.
+                    if np.linalg.norm(missed) <= _ROUNDING * np.linalg.norm(wanted):
+                        return side * np.inf
         return np.nan
 
     examples, kinds = _distinct(points)

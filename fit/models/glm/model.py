@@ -28,7 +28,7 @@ from ...fitted import Fitted
 from ...links import Link, find_link
 from ...model import Gain, Model, Origin
 from ...rows import Chunk, Rows, RowsInMemory
-from ..calls import Call, require_feasible
+from ..calls import Call, require_feasible, require_in_range
 from ..nesting import spans
 from ..recoding import with_sum_contrasts
 from .absorbing import AbsorbingRegression
@@ -104,13 +104,14 @@ class Generalized(Model):
             raise DataError("no rows are left: every weight is zero")
         regression = _regression(layout.plan, layout.absorbed_counts, origin, cases_of, tol)
         scoring = Scoring(regression, distribution, opening.mean(distribution.family))
-        with serial_blas(layout.width, origin.rows.most_rows):
+        with serial_blas(layout.width, origin.rows.most_rows), np.errstate(all="ignore"):  # An overflow is a bad step.
             start, scoring = _start(scoring, layout, opening), replace(scoring, trace=_show if choices.trace else None)
             if distribution.family.name == NEGATIVE_BINOMIAL and choices.theta is None:
                 maximum, *theta = with_theta(scoring, start)
                 distribution = Distribution(negative_binomial(theta[0]), distribution.link)
             else:
                 maximum = scoring.maximum(start)
+            require_in_range(norms(maximum.solution.upper), layout)
             solution = replace(maximum.solution, absorbed=maximum.absorbed())
             limit = Limit.of(regression, solution, maximum.directions) if maximum.directions else None
         omitted, weighting = opening.survey.chosen - opening.survey.kept, remembered(origin.options.weights)
@@ -241,7 +242,7 @@ class Generalized(Model):
             lengths = np.where(upper.any(axis=0), norms(upper), 1)
             guess = np.linalg.lstsq(upper / lengths, wanted, rcond=1e-13)[0] / lengths
             start = guess if np.linalg.norm(wanted - upper @ guess) ** 2 < self.deviance / 8 else None
-        with serial_blas(self.layout.width, self.nobs):
+        with serial_blas(self.layout.width, self.nobs), np.errstate(all="ignore"):
             found = self._scoring(self.layout.plan.of_columns(columns), fixed).maximum(start, _DEVIANCE_ONLY)
         return len(found.identified), found.deviance
 
@@ -253,7 +254,12 @@ class Generalized(Model):
 
     def deviance_with(self, column: int, value: float) -> float:
         others = [at for at in self.identified.tolist() if at != column]
-        return self._within(others, np.where(np.arange(self.layout.width) == column, value, 0.0))[1]
+        try:
+            return self._within(others, np.where(np.arange(self.layout.width) == column, value, 0.0))[1]
+        except ModelError:
+            if not len(self.distribution.edges):  # Every mean is valid, so this is a failure and not a bound.
+                raise
+            return math.nan
 
     def sequential(self) -> list[Gain]:
         stops = [int(self.layout.intercept), *(span.stop for span in self.layout.spans)]

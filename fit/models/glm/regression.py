@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -145,7 +146,7 @@ class Regression:
         if reduction is None or not np.isfinite(reduction.sizes).all():
             return None, tally
         solution = Solution.of(reduction, self.tol, self.plan)
-        return Step(solution, solution.coefficients[:, 0], float(np.linalg.norm(solution.effects))), tally
+        return Step(solution, solution.coefficients[:, 0], math.hypot(*solution.effects[:, 0].tolist())), tally
 
 
 def _reduced(target: Callable[[Cases], Target], backend: Solver, cases: Cases) -> tuple[Reduction | None, Floats]:
