@@ -176,3 +176,10 @@ def test_a_negative_binomial_with_a_level_of_zeros_is_the_fit_of_the_rest(level,
     fit, rest = (wk.glm(f"n ~ {right}", rows, "negative_binomial") for rows in (data, data[data.a != level]))
     assert_allclose([fit.coefficients["x"], fit.theta], [rest.coefficients["x"], rest.theta], rtol=1e-6)
     assert fit.df_residual == 150 - 5
+
+
+def test_a_separated_fit_is_saved_with_its_limit():
+    fit = wk.glm("y ~ x", {"x": range(1, 7), "y": [0, 0, 0, 1, 1, 1]}, "binomial")
+    loaded = wk.GeneralizedLinearModel.from_json(fit.to_json())
+    assert loaded.coefficients.tolist() == [-np.inf, np.inf]
+    assert_allclose(loaded.predict({"x": [0, 3.5, 9]}, type="response"), [0, np.nan, 1])

@@ -109,6 +109,7 @@ def test_a_design_tells_what_it_reads_and_learned():
         ("y ~ x * strata(a)", {"specials": ["strata"]}, "interaction"),
         ("y ~ x + strata(a)", {}, "specials="),
         ("y ~ (1 | x)", {"random": True}, "fractional"),
+        ('y ~ C(k, levels=["u", "v", "u"])', {}, "repeat"),
         ("y ~ x || a", {"random": True}, "single"),
     ],
 )

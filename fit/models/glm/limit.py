@@ -39,7 +39,7 @@ class Limit:
 
     @classmethod
     def of(cls, regression: Regression, solution: Solution, directions: Directions) -> Limit:
-        basis = _null_space(solution)
+        basis = null_space(solution)
         cone, count = regression.passes(partial(_cone_of, basis, directions, solution.absorbed), _merged)
         return cls(np.column_stack(directions), basis, cone[:, :-1], count)
 
@@ -49,7 +49,7 @@ class Limit:
         return signs(self.cone[:, is_free], self.basis[:, is_free])
 
 
-def _null_space(solution: Solution) -> Floats:
+def null_space(solution: Solution) -> Floats:
     upper, kept = solution.upper, solution.kept
     aliased = np.setdiff1d(np.arange(upper.shape[1]), kept)
     slopes, lengths = back_solve(solution.square, upper[:, aliased]), norms(upper)

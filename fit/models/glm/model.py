@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ....errors import DataError, ModelError, WilkinsonError, listing
+from ....errors import DataError, ModelError, WilkinsonError, listing, warn
 from ....formula.formula import Formula
 from ....formula.terms import Term
 from ....modelframe.design.layout import Layout
@@ -195,7 +195,7 @@ class Generalized(Model):
             constant = Plan((Strip(range(1)),), 1, layout.plan.level_counts).of_columns([0] * layout.expanded.intercept)
             scoring = self._scoring(constant, absorbs=False)
             if constant.width and (layout.offsets or layout.offset or self.limit):
-                self.known["null"] = scoring.maximum(None, _DEVIANCE_ONLY).deviance
+                self.known["null"] = _null_deviance(scoring)
             else:
                 self.known["null"] = scoring.deviance_at(self.link.link(np.full(constant.width, self.mean)))
         return self.known["null"]
@@ -332,6 +332,16 @@ def _start(scoring: Scoring, layout: Layout, opening: Opening) -> Floats | None:
         return replace(scoring, regression=replace(scoring.regression, passes=lambda work, _: work(cases))).rough()
     except ModelError:  # All the rows may do better.
         return None
+
+
+def _null_deviance(scoring: Scoring) -> float:
+    """Under a wild offset a constant alone may find no maximum, which takes nothing from the model itself."""
+    try:
+        with np.errstate(all="ignore"):
+            return scoring.maximum(None, _DEVIANCE_ONLY).deviance
+    except ModelError as failure:
+        warn(f"the null deviance is NaN, since for the model without terms {failure}")
+        return math.nan
 
 
 def _show(iteration: int, deviance: float) -> None:

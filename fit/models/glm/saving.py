@@ -11,7 +11,7 @@ from ....modelframe.design.documents import Record, ordered
 from ...families import Family
 from ...links import Link
 from ..saving import model_fields, model_record
-from .limit import Limit
+from .limit import Limit, null_space
 from .model import Choices, Generalized
 
 
@@ -29,18 +29,18 @@ def glm_record(model: Generalized) -> Record:
         iterations=model.iterations,
         identified=model.identified,
         mean=model.mean,
-        limit=limit and ordered(directions=limit.directions, basis=limit.basis, cone=limit.cone, count=limit.count),
+        limit=limit and ordered(directions=limit.directions, cone=limit.cone, count=limit.count),
     )
 
 
 def glm_from_record(record: Record, env: Mapping[str, Any]) -> Generalized:
     choices = Choices(_choice_from(record["family"], env), _choice_from(record["link"], env), record["given_theta"])
     distribution = (replace(choices, theta=record["theta"][0]) if record["theta"] else choices).distribution()
-    saved = record["limit"]
-    limit = saved and Limit(saved["directions"], saved["basis"], saved["cone"], saved["count"])
+    saved, fields = record["limit"], model_fields(record, env)
+    limit = saved and Limit(saved["directions"], null_space(fields[3]), saved["cone"], saved["count"])
     found = record["deviance"], record["iterations"], record["identified"], limit, record["theta"], record["mean"]
     known = {"null": record["null_deviance"], "log_lik": record["log_lik"]}
-    return Generalized(*model_fields(record, env), choices, distribution, *found, known)
+    return Generalized(*fields, choices, distribution, *found, known)
 
 
 def _choice_record(choice: str | Family | Link | None) -> str | Record | None:

@@ -66,14 +66,18 @@ def factor(
     given = as_factor(x)
     if levels is None:
         result = Factor(given.codes, given.levels, "used" if given.order == "declared" else given.order)
-    elif len(set(levels)) < len(levels):
-        raise DataError(f"the levels {listing(levels)} repeat")
     else:
-        result = Factor(recode(given.codes, distinct_positions(given.levels, levels)), tuple(levels))
+        result = Factor(recode(given.codes, distinct_positions(given.levels, _unrepeated(levels))), tuple(levels))
     if labels is not None:
         result = _relabelled(settled(learn, result), labels)
     is_ordered = given.ordered if ordered is None else ordered
     return replace(result, ordered=True) if is_ordered else result
+
+
+def _unrepeated(levels: list[str]) -> tuple[str, ...]:
+    if len(set(levels)) < len(levels):
+        raise DataError(f"the levels {listing(levels)} repeat")
+    return tuple(levels)
 
 
 def _relabelled(factor: Factor, labels: list[str]) -> Factor:
@@ -143,7 +147,7 @@ def with_contrast(
     """R's C(), and patsy's."""
     given = to_factor(x)
     if levels is not None:
-        given = replace(given, codes=known_codes(given, tuple(levels)), levels=tuple(levels), order="declared")
+        given = replace(given, codes=known_codes(given, _unrepeated(levels)), levels=tuple(levels), order="declared")
     if contr is None and how_many is None and base is None:
         return given
     known = tuple(learn(lambda: LevelCensus.of(given)))
