@@ -92,8 +92,9 @@ def model_table(
         str(name): Column.of(Kind.TEXT, [cells.get(row, "") for row in rows])
         for name, (cells, _) in zip(named, found, strict=True)
     }
+    enclosed = "95% intervals" if exponentiate else "Standard errors"
     notes = [
-        f"{'95% intervals' if exponentiate else 'Standard errors'} in parentheses. * p < 0.05, ** p < 0.01, *** p < 0.001",
+        f"{enclosed} in parentheses. * p < 0.05, ** p < 0.01, *** p < 0.001",
         *dict.fromkeys(note for _, note in found if note),
     ]
     return Table([], ["" if is_error else label for _, label, is_error in rows], columns, notes)
