@@ -243,7 +243,7 @@ def generalized(formula, options):
 def strata(formula, options):
     if "Error" in formula:
         str(model := wk.aov(formula, FRAME, env=ENV))
-        str(wk.emmeans(model, wk.Formula(formula).variables[1]))
+        str(wk.emmeans(model, wk.Formula(formula).variables[:2][-1]))
 
 
 def analyse(model, formula):

@@ -59,12 +59,14 @@ def echelon(reduction: Reduction, tol: float, plan: Plan | None) -> Echelon:
     lengths, known = reduction.lengths[live], reduction.triangle
     upper = reduction.small if known else _triangle_of(reduction.small, live, reduction.predictors)
     # No remainder is a smaller share of its column than 1 / this amplification, so usually all are safe at once.
-    if len(upper) >= len(live):
+    room = reduction.removed.room if reduction.removed else math.inf
+    if min(len(upper), room) >= len(live):
         gain = known.amplification if known else amplification(upper[:, as_run(live)], lengths)
         offcentre = 1 if reduction.sizes is reduction.lengths else (reduction.sizes[live] / lengths).max(initial=1)
         if gain * offcentre * max(tol, 1e-11, reduction.removed.noise if reduction.removed else 0) < 1e-2:
             return Echelon(upper, live, gain)
     matrix, kept = _decide(reduction, upper, tol, plan)
+    kept = kept[: int(min(room, len(kept)))]
     return Echelon(matrix, kept, amplification(matrix[: len(kept), kept], reduction.lengths[kept]))
 
 

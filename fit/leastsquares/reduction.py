@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -24,6 +25,8 @@ class Removed(NamedTuple):
     constant: Floats
     noise: float
     """The share of the varying part that may have been left behind."""
+    room: float = math.inf
+    """How many dimensions they leave. Any further column is aliased, however its rounding has grown."""
 
 
 @dataclass(frozen=True, eq=False)

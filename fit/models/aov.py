@@ -36,7 +36,7 @@ from ..leastsquares.solution import Solution
 from ..leastsquares.source import Source
 from ..model import Gain, Model, Origin
 from ..rows import Chunk
-from .calls import Call, data_of, require_feasible
+from .calls import Call, data_of, require_feasible, require_in_range
 from .linear import Linear, gains_in_order
 from .lm import LinearModel
 
@@ -106,6 +106,7 @@ def _strata(layout: Layout, origin: Origin) -> Iterator[Stratum]:
     tables = rows.reduce(tabulate, Tables.merge)
     whole, count = Absorption.of(tables), round(tables.weights[0].sum())
     within = whole.reduction(plan, passes, origin.backend)
+    require_in_range(within.sizes, layout)
     removed = whole.removed._replace(varying=np.hypot(whole.removed.varying, within.lengths))
     before, rank = np.zeros(whole.projection.effects.shape), 1
     before[: counts[0]] = tables.sums[0].sum(axis=0) / count
@@ -115,7 +116,9 @@ def _strata(layout: Layout, origin: Origin) -> Iterator[Stratum]:
         effects[: sum(counts[:number])] = absorption.projection.effects
         reduce = partial(_reduced, replace(whole.projection, effects=effects - before), plan, origin)
         if df := absorption.rank.value - rank:
-            reduction = replace(passes(reduce, Reduction.merge), examples=np.empty(0), removed=removed)
+            reduction = replace(
+                passes(reduce, Reduction.merge), examples=np.empty(0), removed=removed._replace(room=df)
+            )
             yield _stratum(term_label(grouping.term), layout, reduction, df)
         before, rank = effects, absorption.rank.value
     if count > rank:

@@ -271,3 +271,11 @@ def test_a_level_without_weight_has_no_fitted_value():
     fit = wk.lm("y ~ x | g", data := panel(), weights="w * (g != 3) * (z < 1)")
     assert fit.fitted_values.isna().equals(data.g == 3)
     assert fit.residuals.isna().equals(data.g == 3)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_more_columns_than_rows_leave_no_degrees_of_freedom(seed):
+    data = panel(seed, rows=14, levels=(3,))
+    fit = wk.lm("y ~ ns(x, 14) | g", data)
+    assert fit.df_residual == 0
+    assert_allclose(fit.fitted_values, data.y, atol=1e-5)

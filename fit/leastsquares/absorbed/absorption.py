@@ -64,7 +64,10 @@ class Absorption:
             return Reduction.of(Source(*projection.within(plan, arrays), has_intercept=True), backend)
 
         found: Reduction = passes(reduce, Reduction.merge)
-        return replace(found, examples=np.empty(0), removed=self.removed)
+        removed = self.removed
+        if found.count < sum(projection.counts) + plan.width:
+            removed = removed._replace(room=found.count - self.rank.value) if self.rank.is_exact else removed
+        return replace(found, examples=np.empty(0), removed=removed)
 
     def effects(self, coefficients: Floats) -> Floats:
         """Those that go with these slopes."""
