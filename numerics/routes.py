@@ -51,6 +51,9 @@ CHEAP_REFINEMENT = 10**6
 CACHED_COLUMNS = 512
 """The widest layout that is remembered. Wider ones take little of a fit's time, and much memory."""
 
+CACHED_LABELS = 512
+"""Characters in all the levels of a factor, up to which it is remembered that they hold no numbers."""
+
 SAMPLED_START = 2**16
 """Rows. From here a GLM starts from the fit of a thin sample, which saves about half of its passes."""
 

@@ -56,6 +56,10 @@ def with_responses(plan: Plan, arrays: Arrays, responses: int, ones: bool = Fals
 
 
 def response_block(arrays: Arrays, rows: slice | Integers) -> Block:
-    block = arrays.block(rows)
+    return ending_in_responses(arrays.block(rows))
+
+
+def ending_in_responses(block: Block) -> Block:
+    """The same block, with the responses less any offset after its numbers."""
     block.numbers += block.responses if block.offset is None else [y - block.offset for y in block.responses]
     return block

@@ -45,7 +45,7 @@ def spans(large: Model, small: Model, tol: float) -> bool:
         return rows[0].reduce_beside(rows[1], lambda *chunks: work(with_targets(*chunks)), merge)
 
     if large.layout.absorbed:
-        reduction = absorb(plan, large.layout.absorbed_counts, passes, auto)[1]
+        reduction = absorb(plan, large.layout.absorbed_counts, passes, auto)
     else:
         reduction = passes(lambda arrays: Reduction.of(Source(plan, arrays, has_intercept), auto), Reduction.merge)
     solution = Solution.of(reduction, tol, plan)

@@ -45,7 +45,7 @@ def misread_number(levels: Sequence[str], rows: int, is_declared: bool) -> str |
 
     To declare a factor is to say that its numerals are codes, so then only text among them raises a doubt.
     """
-    if len(text := "\0".join(levels)) <= routes.CACHED_COLUMNS and _are_words(text):
+    if len(text := "\0".join(levels)) <= routes.CACHED_LABELS and _are_words(text):
         return None
     quantities = _quantities(levels, with_units=not is_declared)
     if len(quantities) < 2:

@@ -13,7 +13,7 @@ import polars as pl
 from ...errors import DataError
 from ...numerics import routes
 from ...numerics.arrays import Integers, code_type
-from .text import Factorized, in_blocks
+from .text import Factorized, by_value, in_blocks
 from .values import Factor
 
 _GLANCE = 4096
@@ -63,10 +63,8 @@ def _from_strings(column: pl.Series) -> Factorized:
 
 def _from_categorical(column: Any) -> Factorized:
     """Columns share their categories, which may be millions, so only those that this one may use are looked up."""
-    if len(column) < routes.HASHED_TEXT // 2:  # Each of Polars' own operations takes longer than this loop.
-        places: dict[str | None, int] = {}
-        codes = np.array([places.setdefault(label, len(places)) for label in column.to_list()], code_type(len(column)))
-        return codes, list(places)
+    if len(column) < routes.HASHED_TEXT // 2:  # Each of Polars' own operations takes longer than a dictionary.
+        return by_value(column.to_list())
     physical, categories = column.to_physical(), column.dtype.categories
     if (last := physical.max()) is None:
         return np.full(len(column), -1, np.int8), []

@@ -34,7 +34,7 @@ def factorize_arrow(strings: Any) -> Factorized:
         codes = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
         return codes.to_numpy(), encoded.dictionary.to_pylist()
 
-    return _by_value(strings.to_pylist()) if len(strings) < routes.HASHED_TEXT // 4 else in_blocks(encode, len(strings))
+    return by_value(strings.to_pylist()) if len(strings) < routes.HASHED_TEXT // 4 else in_blocks(encode, len(strings))
 
 
 def factorize_objects(objects: AnyArray) -> Factorized:
@@ -43,12 +43,12 @@ def factorize_objects(objects: AnyArray) -> Factorized:
         part = objects[rows]
         addresses = np.frombuffer(part.tobytes(), np.intp)
         if len(set(addresses[:_FEW].tolist())) == _FEW:
-            return _by_value(part.tolist())
+            return by_value(part.tolist())
         codes, examples = _by_key(addresses)
-        merged, distinct = _by_value(part[examples].tolist())
+        merged, distinct = by_value(part[examples].tolist())
         return look_up(merged, codes), distinct
 
-    return _by_value(objects.tolist()) if len(objects) < routes.HASHED_TEXT else in_blocks(by_address, len(objects))
+    return by_value(objects.tolist()) if len(objects) < routes.HASHED_TEXT else in_blocks(by_address, len(objects))
 
 
 def factorize_fixed(strings: AnyArray) -> Factorized:
@@ -60,10 +60,10 @@ def factorize_fixed(strings: AnyArray) -> Factorized:
         characters = part.view(np.int32).reshape(len(part), -1)
         codes, examples = _by_key(np.einsum("ij,j->i", characters, mixers))
         if not np.array_equal(look_up(characters[examples], codes), characters):
-            return _by_value(part.tolist())
+            return by_value(part.tolist())
         return codes, part[examples].tolist()
 
-    return _by_value(strings.tolist()) if len(strings) < routes.HASHED_TEXT else in_blocks(by_hash, len(strings))
+    return by_value(strings.tolist()) if len(strings) < routes.HASHED_TEXT else in_blocks(by_hash, len(strings))
 
 
 def _by_key(keys: Integers) -> tuple[Integers, Integers]:
@@ -74,7 +74,7 @@ def _by_key(keys: Integers) -> tuple[Integers, Integers]:
     return codes, examples
 
 
-def _by_value(cells: list[Any]) -> Factorized:
+def by_value(cells: list[Any]) -> Factorized:
     # A dictionary, because pandas compares strings only as far as their first NUL.
     numbers: dict[Any, int] = defaultdict(count().__next__)
     try:

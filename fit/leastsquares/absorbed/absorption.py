@@ -82,10 +82,10 @@ class Absorption:
         )
 
 
-def absorb(plan: Plan, counts: tuple[int, ...], passes: ArrayPasses, backend: Solver) -> tuple[Absorption, Reduction]:
+def absorb(plan: Plan, counts: tuple[int, ...], passes: ArrayPasses, backend: Solver) -> Reduction:
     with serial_blas():
         absorption = Absorption.of(passes(lambda arrays: Tables.of(plan, arrays, counts), Tables.merge))
-        return absorption, absorption.reduction(plan, passes, backend)
+        return absorption.reduction(plan, passes, backend)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

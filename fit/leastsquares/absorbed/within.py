@@ -11,7 +11,7 @@ from ....modelframe.matrix.arrays import Arrays, Block
 from ....modelframe.matrix.dense import dense_block
 from ....modelframe.matrix.plan import Plan, Strip
 from ....numerics.arrays import Floats, Integers
-from ..source import with_responses
+from ..source import ending_in_responses, with_responses
 
 
 def at_levels(values: Floats, counts: tuple[int, ...], codes: list[Integers]) -> Floats:
@@ -68,8 +68,7 @@ class _Within(Arrays):
         return False
 
     def block(self, rows: slice | Integers) -> Block:
-        given, projection = super().block(rows), self.projection
-        given.numbers += given.responses if given.offset is None else [y - given.offset for y in given.responses]
+        given, projection = ending_in_responses(super().block(rows)), self.projection
         left = dense_block(self.whole, given)
         if projection.centres.any():
             left -= projection.centres

@@ -22,7 +22,6 @@ from .working import Distribution
 
 @dataclass(frozen=True, eq=False)
 class AbsorbingRegression(Regression):
-    counts: tuple[int, ...]
     is_in_memory: bool
 
     def solve(self, target: Callable[[Cases], Target]) -> tuple[Step | None, Floats]:

@@ -316,7 +316,7 @@ def _regression(
         return rows.reduce(lambda chunk: work(cases_of(chunk)), merge)
 
     if absorbed:
-        return AbsorbingRegression(plan, passes, origin.backend, tol, absorbed, not rows.is_partitioned)
+        return AbsorbingRegression(plan, passes, origin.backend, tol, not rows.is_partitioned)
     return Regression(plan, passes, origin.backend, tol)
 
 
