@@ -18,7 +18,7 @@ from ..numerics.threads import join_blocks
 from .leastsquares.absorbed.tables import absorbed_codes
 from .leastsquares.refinement import exact_residuals
 from .leastsquares.solution import Solution
-from .leastsquares.source import response_block, with_responses
+from .leastsquares.source import response_block
 from .rows import Chunk
 
 ByRows = Callable[[slice | Integers], Floats]
@@ -94,9 +94,15 @@ class Fitted:
             return np.zeros((arrays.size, responses)).__getitem__, arrays.size
         if solution.corrections is not None:
             return exact_residuals(plan, arrays, (solution.coefficients, solution.corrections))
-        vectors = np.concatenate([-solution.coefficients, np.eye(responses)])
-        multiply, step = multiplier(with_responses(plan, arrays, responses), vectors, arrays.size)
-        return (lambda rows: multiply(response_block(arrays, rows))), step
+        multiply, step = multiplier(plan, solution.coefficients, arrays.size)
+
+        def residuals(rows: slice | Integers) -> Floats:
+            fitted = multiply(block := response_block(arrays, rows))
+            for y, column in zip(block.numbers[-responses:], fitted.T, strict=True):
+                np.subtract(y, column, out=column)
+            return fitted
+
+        return residuals, step
 
     def pearson_residuals(self) -> Floats:
         residuals, weights = self.working_residuals[:, 0], self.working_weights

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from types import FrameType
 from typing import Any, Protocol, TypeAlias, TypeVar
 
@@ -67,7 +68,13 @@ class Chunk:
 
     def column(self, option: Variable | Any, name: str) -> Value:
         """An option that is given after the fit, for all the rows of the data."""
-        evaluator = Evaluator(self.scope(), Phase.PARTITION if self.is_partition else Phase.WHOLE)
+        return self.reader()(option, name)
+
+    def reader(self) -> Callable[[Variable | Any, str], Value]:
+        """`column`, for many that are read at one moment."""
+        return partial(self._column, Evaluator(self.scope(), Phase.PARTITION if self.is_partition else Phase.WHOLE))
+
+    def _column(self, evaluator: Evaluator, option: Variable | Any, name: str) -> Value:
         try:
             value = evaluate_option(evaluator, expression_for_dask(option, name) if self.is_partition else option, name)
         except DataError as error:

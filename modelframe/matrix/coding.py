@@ -56,6 +56,9 @@ class Coding:
         moved = np.searchsorted(columns, self.columns[at])
         return Coding(self.levels, suffixes, self.rows[at], moved, self.values[at], self.is_indicator)
 
+    def times(self, vector: Floats) -> Floats:
+        return np.asarray(np.bincount(self.rows, self.values * vector[self.columns], self.levels), np.float64)
+
     def sparse(self) -> csr_array[np.float64]:
         from scipy.sparse import csr_array
 

@@ -74,9 +74,12 @@ class ReferenceGrid:
         layout, count = self.axes.model.layout, math.prod(map(self.axes.size, targets))
         layout.require_memory(3 * count * layout.width, f"{count:,} means", "narrow them with at=")
         rows, offsets = np.ones((count, layout.width)), np.zeros(count)
-        sharing = defaultdict(list)
+        sharing, varying = (
+            defaultdict(list),
+            {name for name in self.axes.values if self.axes.size(name) > 1} - {*targets},
+        )
         for term, span in zip(layout.terms, layout.spans, strict=True):
-            sharing[frozenset(self.axes.read_by(term)) - set(targets)].append((term, span))
+            sharing[frozenset(self.axes.read_by(term)) & varying].append((term, span))
         for names, members in sharing.items():
             frame, weights = self._frame(targets, sorted(names), [one for term, _ in members for one in term], ())
             columns = [column for _, span in members for column in span]
@@ -96,7 +99,7 @@ class ReferenceGrid:
         variables: Sequence[Variable],
         offsets: tuple[Variable, ...],
     ) -> tuple[ModelFrame, Floats]:
-        """On the grid of some axes. The variables that are wanted read no other."""
+        """On the grid of some axes. The variables that are wanted read no other that has several points."""
         axes, (codes, weights) = self.axes, self.points(self.with_parents([*targets, *others]))
         if self.frequencies is not None and (
             names := [name for name in others if name in self.frequencies.index.names and name not in targets]
@@ -104,6 +107,7 @@ class ReferenceGrid:
             margins, table = self.frequencies.groupby(level=names).sum(), np.zeros(list(map(axes.size, names)))
             table[tuple(margins.index.to_frame().to_numpy().T)] = margins
             weights *= table[tuple(codes[name] for name in names)]
+        codes = dict.fromkeys(axes.read_by(variables), np.zeros(len(weights), np.intp)) | codes
         data = {name: picked(axes.values[name], at) for name, at in codes.items()}
         evaluated = [variable for variable in variables if variable not in axes.computed]
         frame = new_frame(axes.model.learned, data, evaluated, offsets, Options(subset=weights > 0))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,9 +46,15 @@ def data_keys(model: Model) -> dict[str, str]:
 
 
 def kept_column(chunk: Chunk, model: Model, key: str) -> Value:
-    column = model.learned.columns[key]
-    value = conformed(chunk.column(variable_from(key), column.name), column.kind)
-    return value if chunk.arrays.kept is None else picked(value, chunk.arrays.kept)
+    return next(_kept_columns(chunk, model, [key]))
+
+
+def _kept_columns(chunk: Chunk, model: Model, keys: Iterable[str]) -> Iterator[Value]:
+    read = chunk.reader()
+    for key in keys:
+        column = model.learned.columns[key]
+        value = conformed(read(variable_from(key), column.name), column.kind)
+        yield value if chunk.arrays.kept is None else picked(value, chunk.arrays.kept)
 
 
 def is_relabelling(node: Node) -> bool:
@@ -84,7 +90,8 @@ def reference_values(model: Model, names: Collection[str], with_cut: bool = Fals
     )
 
     def tally(chunk: Chunk) -> dict[str, _Tally]:
-        return {name: _Tally.of(kept_column(chunk, model, key), name in discrete) for name, key in keys.items()}
+        columns = zip(keys, _kept_columns(chunk, model, keys.values()), strict=True)
+        return {name: _Tally.of(column, name in discrete) for name, column in columns}
 
     def merge(first: Mapping[str, _Tally], second: Mapping[str, _Tally]) -> dict[str, _Tally]:
         return {name: first[name].merge(second[name]) for name in keys}
