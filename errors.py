@@ -7,7 +7,9 @@ import numbers
 import sys
 import traceback
 import warnings
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import islice, takewhile
 from types import NoneType
 from typing import Any, Self
@@ -110,8 +112,23 @@ class WilkinsonWarning(UserWarning):
     """
 
 
+_is_unwarned = ContextVar("is_unwarned", default=False)
+
+
+@contextmanager
+def unwarned() -> Iterator[None]:
+    """For values that we chose and the user did not. Unlike `catch_warnings`, it leaves other threads alone."""
+    token = _is_unwarned.set(True)
+    try:
+        yield
+    finally:
+        _is_unwarned.reset(token)
+
+
 def warn(message: str) -> None:
     """At the user's own line, since Python shows a warning once for each line that it is blamed on."""
+    if _is_unwarned.get():
+        return
     modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe()))
     ours = takewhile(lambda module: module.startswith(f"{__package__}."), modules)
     warnings.warn(message, WilkinsonWarning, stacklevel=1 + len(list(ours)))

@@ -158,6 +158,11 @@ class Model(ABC):
         return len(self.identified)
 
     @property
+    def total_weight(self) -> float:
+        """The sum of W."""
+        return self._solution.weight
+
+    @property
     def nobs(self) -> int:
         return self._solution.count
 

@@ -11,20 +11,19 @@ import numpy as np
 
 from ...errors import ModelError, listing, require_choice
 from ...formula.formula import Formula
-from ...modelframe.data.values import Numeric, Value, as_strings, as_vector, picked
-from ...numerics.arrays import Floats
+from ...modelframe.data.values import Numeric, Value, as_strings, picked
 from ..inference.clusters import Cluster
 from ..inference.covariance import Covariance, CovarianceSpec
 from ..inference.means.axes import GridAxes
 from ..inference.means.contrasts import METHODS, Method
 from ..inference.means.functions import Functions, to_response, transformation_name
 from ..inference.means.grid import ReferenceGrid
-from ..inference.means.typical import chosen_values, data_keys, discrete_columns, kept_column, predictor_names
+from ..inference.means.slopes import slopes
+from ..inference.means.typical import chosen_values, discrete_columns, predictor_names
 from ..inference.strata import StratifiedModel
 from ..links import IDENTITY, Link
 from ..model import Model
 from ..result import Fit, single
-from ..rows import Chunk
 from .estimates import Estimates, MarginalMeans
 
 Specs: TypeAlias = str | Sequence[str]
@@ -95,25 +94,9 @@ def emtrends(
     value = axes.values.get(name)
     if name != var or name in discrete_columns(model) or not (isinstance(value, Numeric) and len(value.shape) == 1):
         raise ModelError(f"var must be the name of a column that the model reads as a number, which {var} is not")
-    request, step = _Request.of(axes, specs, by, weights, [*given, name]), 1e-5 * _spread(model, name)
-
-    def moved(change: float) -> tuple[Floats, Floats, Floats]:
-        places = value.floats + change
-        grid = replace(request.grid, axes=replace(axes, values={**axes.values, name: Numeric(places, unit=value.unit)}))
-        return *grid.averages(request.targets), places.mean()
-
-    rows, offsets, run = map(np.subtract, moved(step), moved(-step))
-    return request.table(
-        Functions(model, covariance, rows / run, offsets / run), f"{name}.trend", None, IDENTITY, level
-    )
-
-
-def _spread(model: Model, name: str) -> float:
-    def ends(chunk: Chunk) -> Floats:
-        values = as_vector(kept_column(chunk, model, data_keys(model)[name]))
-        return np.array([-np.nanmin(values, initial=np.inf), np.nanmax(values, initial=-np.inf)])
-
-    return float(model.rows("emtrends").reduce(ends, lambda *both: np.maximum(*both)).sum()) or 1.0
+    request = _Request.of(axes, specs, by, weights, [*given, name])
+    functions = Functions(model, covariance, *slopes(request.grid, request.targets, name))
+    return request.table(functions, f"{name}.trend", None, IDENTITY, level)
 
 
 def _with_covariance(

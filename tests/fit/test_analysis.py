@@ -71,6 +71,70 @@ def test_proportional_weights_and_trends(make):
     assert_numbers(wk.emtrends(wk.lm("y ~ x * a", make(DATA)), "a", var="x"), R["trends"])
 
 
+@pytest.mark.parametrize("at", [None, {"s": [0, 1]}])
+@pytest.mark.parametrize("make", [pd.DataFrame, lambda frame: dd.from_pandas(frame, 3)])
+def test_proportional_weights_count_a_number_with_two_values(make, at):
+    data = DATA.assign(s=(np.arange(len(DATA)) % 5 == 0) * 1.0)
+    fit = wk.lm("y ~ (a + x) * s", make(data))
+    at_its_mean = {"s": data.s.mean()}
+    for function, column, options in [(wk.emmeans, "emmean", {}), (wk.emtrends, "x.trend", {"var": "x"})]:
+        found = function(fit, "a", at=at, weights="proportional", **options)
+        assert_allclose(found[column], function(fit, "a", at=at_its_mean, **options)[column])
+
+
+@pytest.mark.parametrize(
+    ("response", "forward", "back"),
+    [
+        ("log(t + 1/2)", lambda t: np.log(t + 0.5), lambda mean: np.exp(mean) - 0.5),
+        ("log(half + t)", lambda t: np.log(t + 0.5), lambda mean: np.exp(mean) - 0.5),
+        ("log10((t + pi) - 1)", lambda t: np.log(t + np.pi - 1), lambda mean: np.exp(mean) - np.pi + 1),
+        ("log(t - min(t)/2)", lambda t: np.log(t - t.min() / 2), lambda mean: np.exp(mean) + DATA.t.min() / 2),
+        ("log1p(1000 - t)", lambda t: np.log(1001 - t), lambda mean: 1001 - np.exp(mean)),
+        ("sqrt(t + 3/8)", lambda t: np.sqrt(t + 3 / 8), lambda mean: mean**2 - 3 / 8),
+        ("1/(t + 1)", lambda t: 1 / (t + 1), lambda mean: 1 / mean - 1),
+    ],
+)
+def test_a_shift_is_undone_however_it_is_written(response, forward, back):
+    fit = wk.lm(f"{response} ~ a", DATA, env={"half": 0.5})
+    means = wk.emmeans(fit, "a", type="response")
+    assert_allclose(means["response"], back(forward(DATA.t).groupby(DATA.a).mean()))
+    assert ((means["lower.CL"] < means["response"]) & (means["response"] < means["upper.CL"])).all()
+    assert "ratio" not in means.pairs().to_pandas()
+
+
+@pytest.mark.parametrize(
+    ("term", "values", "at", "derivative"),
+    [
+        ("log(v)", np.geomspace(1, 1e8, 30), [1, 1000, 1e8], lambda v: 1 / v),
+        ("sqrt(v)", np.linspace(0, 1, 30), [1e-7, 0.5], lambda v: 0.5 / np.sqrt(v)),
+        ("sin(v)", np.linspace(0, 5000, 30), [1, 4000], np.cos),
+        ("sin(pi * v / 2)", np.linspace(0, 2**20, 30), [4], lambda v: np.pi / 2 * np.cos(np.pi * v / 2)),
+        ("I(v^3)", np.linspace(-1, 1, 30), [0, 1], lambda v: 3 * v**2),
+        ("v", 1.7e9 + np.linspace(0, 1, 30), [1.7e9 + 0.3], np.ones_like),
+        ("v + I(v >= 5)", np.arange(30.0), [4.999, 5.001], np.ones_like),
+        ("abs(v)", np.linspace(-1, 2, 30), [-1e-6, 1e-6], np.sign),
+    ],
+)
+def test_a_trend_is_the_derivative_at_any_scale(term, values, at, derivative):
+    fit = wk.lm(f"y ~ {term}", {"y": np.cos(np.arange(30)), "v": values})
+    found = wk.emtrends(fit, "v", var="v", at={"v": at})["v.trend"]
+    assert_allclose(found, fit.coefficients.iloc[1] * derivative(np.array(at, float)), rtol=1e-7, atol=1e-14)
+
+
+def test_a_trend_does_not_depend_on_how_a_cubic_is_written():
+    data = {"y": np.cos(np.arange(30)), "v": 1990.0 + np.arange(30)}
+    fits = [wk.lm(f"y ~ {terms}", data) for terms in ("poly(v, 3)", "v + I(v^2) + I(v^3)", "bs(v)")]
+    expected = np.polyval(np.polyder(np.polyfit(np.arange(30), data["y"], 3)), [0, 10.3])
+    for fit in fits:
+        assert_allclose(wk.emtrends(fit, "v", var="v", at={"v": [1990, 2000.3]})["v.trend"], expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("term", ["I(v >= 5)", "I(v > 5)", "pmax(v - 5, 0)", "cut(v, c(-1, 5, 30))"])
+def test_a_jump_or_a_kink_has_no_trend(term):
+    with pytest.raises(wk.ModelError, match="at v = 5"):
+        wk.emtrends(wk.lm(f"y ~ v + {term}", {"y": np.cos(np.arange(30)), "v": np.arange(30)}), "v", "v", at={"v": 5})
+
+
 def test_means_come_back_on_the_responses_scale():
     logs = wk.emmeans(wk.lm("log(t) ~ x + a + k", DATA), "pairwise ~ a", type="response")
     assert_numbers(logs, R["logs"])

@@ -83,11 +83,18 @@ class GridAxes:
             names += [self.computed[owners[0]]] if owners else predictor_names(self.model, [label])
         return list(dict.fromkeys(names))
 
-    def cells(self) -> pd.Series[float]:
-        """The weight of the rows in each cell of the factors that has any. Its index holds places on the axes."""
+    def counted(self) -> list[str]:
+        """The axes whose points are the rows' own values: factors, and numbers that have only those two."""
+        discrete = {*discrete_columns(self.model), *self.computed.values()}
+        own = reference_values(self.model, [name for name in self.values.keys() - discrete if self.size(name) > 1])
+        pairs = (name for name, value in own.items() if value.shape == (2,))
+        discrete |= {name for name in pairs if {*as_strings(self.values[name])} == {*as_strings(own[name])}}
+        return [name for name in self.values if name in discrete]
+
+    def cells(self, names: Iterable[str]) -> pd.Series[float]:
+        """The weight of the rows in each cell of these axes that has any. Its index holds places on the axes."""
         model, keys, variables = self.model, data_keys(self.model), {name: one for one, name in self.computed.items()}
-        discrete = discrete_columns(model) | variables.keys()
-        levels = {name: as_strings(value) for name, value in self.values.items() if name in discrete}
+        levels = {name: as_strings(self.values[name]) for name in names}
 
         def codes(chunk: Chunk, name: str) -> Value:
             if name not in variables:

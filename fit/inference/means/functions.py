@@ -11,7 +11,12 @@ import numpy as np
 
 from ....errors import ModelError
 from ....formula.formula import terms_of
+from ....formula.terms import Variable
 from ....grammar.tree import Call, Chain, Group, Member, Name, Node, Number, quoted_name
+from ....modelframe.data.values import as_numeric
+from ....modelframe.expressions.evaluate import Evaluator, Phase
+from ....modelframe.expressions.learning import Learned
+from ....modelframe.expressions.scope import Scope
 from ....numerics.arrays import Floats
 from ...links import IDENTITY, LINKS, Link
 from ...model import Model
@@ -60,9 +65,9 @@ def transformation_name(model: Model) -> str | None:
 def to_response(model: Model) -> Link:
     """What takes the linear predictor to the response's own scale."""
     node = _bare(_response(model))
-    if _is_column(node) or (model.family and (model.link is not IDENTITY) and not _undoing(node)):
+    if _is_column(node) or (model.family and (model.link is not IDENTITY) and not _undoing(model)):
         return model.link
-    if model.link is IDENTITY and (found := _undoing(node)):
+    if model.link is IDENTITY and (found := _undoing(model)):
         return found
     raise ModelError(
         'type="response" can undo a link, or a log, square root or reciprocal of the response, '
@@ -73,7 +78,7 @@ def to_response(model: Model) -> Link:
 
 def undone_name(model: Model) -> str | None:
     """Of the response's transformation, if `to_response` would undo it."""
-    found = _undoing(_bare(_response(model)))
+    found = _undoing(model)
     return found.name if found else None
 
 
@@ -93,16 +98,34 @@ def _is_column(node: Node) -> bool:
     return isinstance(node, Name | Member) or bool(quoted_name(node))
 
 
-def _undoing(node: Node) -> Link | None:
-    match node:
-        case Chain(operators=("/",), operands=(Number(value=1), _)):
-            return LINKS["inverse"]
+def _undoing(model: Model) -> Link | None:
+    match _bare(_response(model)):
+        case Chain(operators=("/",), operands=(Number(value=1), inner)):
+            function, (name, scale, added) = "inverse", ("inverse", 1.0, 0.0)
         case Call(function=function, arguments=(only,)) if function.removeprefix("np.") in _UNDONE:
-            (name, scale, shift), inner = _UNDONE[function.removeprefix("np.")], _bare(only.value)
-            if isinstance(inner, Chain) and inner.operators == ("+",):
-                shift += sum(one.value for one in inner.operands if isinstance(one, Number))
-            return LINKS[name] if (scale, shift) == (1, 0) else _stretched(LINKS[name], function, scale, shift)
-    return None
+            inner, (name, scale, added) = only.value, _UNDONE[function.removeprefix("np.")]
+        case _:
+            return None
+    sign, shift = _sign_and_shift(model.learned, inner)
+    is_plain = (scale, sign, shift + added) == (1, 1, 0)
+    return LINKS[name] if is_plain else _stretched(LINKS[name], function, scale, sign, shift + added)
+
+
+def _sign_and_shift(learned: Learned, node: Node) -> tuple[float, float]:
+    """With which the node is sign * y + shift, where y has no constant added, however that is written."""
+    node = _bare(node)
+    if not (isinstance(node, Chain) and {*node.operators} <= {"+", "-"}):
+        return 1.0, 0.0
+    evaluator, varying, shift = Evaluator(Scope.of({}), Phase.NEW, learned), [], 0.0
+    for operator, operand in zip(("+", *node.operators), node.operands, strict=True):
+        sign, variable = 1.0 if operator == "+" else -1.0, Variable.of(operand)
+        if learned.column_keys([variable]):
+            own_sign, own_shift = _sign_and_shift(learned, operand)
+            varying.append(sign * own_sign)
+            shift += sign * own_shift
+        else:
+            shift += sign * as_numeric(evaluator.found(variable).value).floats.item()
+    return max(varying, default=1.0), shift
 
 
 _UNDONE = {
@@ -114,11 +137,12 @@ _UNDONE = {
 }
 
 
-def _stretched(link: Link, name: str, scale: float, shift: float) -> Link:
-    """For link(y + shift) / scale. Differences are no longer ratios if there is a shift, and the name says so."""
+def _stretched(link: Link, name: str, scale: float, sign: float, shift: float) -> Link:
+    """For link(sign * y + shift) / scale. Differences are then no longer ratios of y, and the name says so."""
+    inner = f"{shift:g} - y" if sign < 0 else f"y {'+-'[shift < 0]} {abs(shift):g}"
     return Link(
-        f"{name.removesuffix('1p')}(y + {shift:g})" if shift else name,
-        lambda mu: link.link(mu + shift) / scale,
-        lambda eta: link.inverse(eta * scale) - shift,
-        lambda eta: link.derivative(eta * scale) * scale,
+        f"{name.removesuffix('1p')}({inner})" if shift or sign < 0 else name,
+        lambda mu: link.link(sign * mu + shift) / scale,
+        lambda eta: sign * (link.inverse(eta * scale) - shift),
+        lambda eta: sign * link.derivative(eta * scale) * scale,
     )

@@ -46,10 +46,10 @@ class ReferenceGrid:
 
     @classmethod
     def of(cls, axes: GridAxes, is_proportional: bool = False) -> ReferenceGrid:
-        nests, has_factors = _find_nests(axes), bool(axes.computed or discrete_columns(axes.model) & axes.values.keys())
+        nests, counted = _find_nests(axes), axes.counted() if is_proportional else []
         if nests and is_proportional:
             raise ModelError(f'{listing(nests)} is nested in another factor, and so takes only weights="equal"')
-        return cls(axes, nests, axes.cells() if is_proportional and has_factors else None)
+        return cls(axes, nests, axes.cells(counted) if counted else None)
 
     def with_parents(self, names: Iterable[str]) -> list[str]:
         found = list(dict.fromkeys(names))
@@ -135,7 +135,7 @@ def _find_nests(axes: GridAxes) -> dict[str, Nest]:
     names = [name for name in axes.values if name in discrete and axes.size(name) > 1]
     if len(names) < 2 or not model.has_rows or model.rank == layout.width:
         return {}
-    cells = replace(axes, values={name: axes.values[name] for name in names}).cells().index.to_frame(index=False)
+    cells = axes.cells(names).index.to_frame(index=False)
     terms = [set(axes.read_by(term)) for term in layout.terms]
 
     def lies_in(inner: str, outer: str) -> bool:
