@@ -54,8 +54,14 @@ CACHED_COLUMNS = 512
 CACHED_LABELS = 512
 """Characters in all the levels of a factor, up to which it is remembered that they hold no numbers."""
 
+NEWTON_START = 2**16
+"""Entries of X, up to which a GLM starts from plain Newton steps on X itself."""
+
 SAMPLED_START = 2**16
 """Rows. From here a GLM starts from the fit of a thin sample, which saves about half of its passes."""
+
+NARROW = 48
+"""Columns. On fewer, and a thousand rows, BLAS starts no threads, and so need not be told not to."""
 
 WIDE_FACTORIZATION = 2000
 """Columns. Only from here does work on the small matrix gain from BLAS's own threads."""

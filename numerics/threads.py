@@ -206,7 +206,7 @@ def sharing_cores(as_guest: bool = False) -> AbstractContextManager[object]:
 
 def serial_blas(columns: int = 0, rows: float = math.inf) -> AbstractContextManager[object]:
     """For BLAS calls between our threaded passes. BLAS's threads spin after each call, on the cores we need."""
-    if _this_thread.allowance or rows <= 1000 or columns >= routes.WIDE_FACTORIZATION:
+    if _this_thread.allowance or (rows <= 1000 and columns < routes.NARROW) or columns >= routes.WIDE_FACTORIZATION:
         return nullcontext()
     return _Scope(_serial_blas.hold(False, False))
 
