@@ -149,6 +149,7 @@ FAMILIES = {
         replace(POISSON, name=NEGATIVE_BINOMIAL),  # Until its theta is known.
     )
 }
+_SPELLINGS = {name.lower().replace(".", "_"): family for name, family in FAMILIES.items()}
 
 
 def negative_binomial(theta: float) -> Family:
@@ -162,8 +163,7 @@ def find_family(family: object) -> Family:
     """By R's name, or in snake case."""
     if isinstance(family, Family):
         return family
-    spellings = {name.lower().replace(".", "_"): one for name, one in FAMILIES.items()}
-    if isinstance(family, str) and (found := spellings.get(family.lower().replace(".", "_"))):
+    if isinstance(family, str) and (found := _SPELLINGS.get(family.lower().replace(".", "_"))):
         return found
     given = "glm needs a family" if family is None else f"{family!r:.60} is not a family"
     raise WilkinsonError(f"{given}; give one of {listing(FAMILIES)}, with any link as link=, or a wk.Family")
@@ -172,4 +172,4 @@ def find_family(family: object) -> Family:
 def inner_mean(family: Family) -> float:
     """Any mean that the family allows."""
     low, high = family.bounds
-    return float(np.mean(np.clip([low, high], min(high - 2, -1), max(low + 2, 1))))
+    return (max(low, min(high - 2, -1)) + min(high, max(low + 2, 1))) / 2

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from r.recorded import DATA, R
 
 import wilkinson as wk
+from wilkinson.numerics import routes
 
 MODELS = {
     "logit": ("b ~ x + a", {"family": "binomial"}),
@@ -87,6 +88,29 @@ def test_gaussian_is_lm_and_the_score_is_zero(seed, right):
     counts = wk.glm(f"n ~ {right}", rows, "poisson")
     x = wk.model_matrix(counts).X
     assert_allclose(wk.residuals(counts, "response") @ (x / abs(x).max(axis=0)), 0, atol=1e-6)
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(
+    st.integers(0, 999),
+    st.sampled_from(["logit", "cloglog", "quasi", "gamma"]),
+    st.sampled_from(["x * a", "a * k", "0 + k + k:I(z + 1e4)", "x + I(2 * x)", "x + I(x + z / 1e9)", "k + offset(x)"]),
+)
+def test_newtons_start_changes_no_fit(seed, name, right):
+    formula, rows = f"{MODELS[name][0][0]} ~ {right}", DATA.sample(30, random_state=seed)
+    found = wk.glm(formula, rows, **MODELS[name][1])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(routes, "NEWTON_START", 0)
+        expected = wk.glm(formula, rows, **MODELS[name][1])
+    assert_allclose(found.summary().coefficients, expected.summary().coefficients, rtol=1e-6, atol=1e-8)
+
+
+@pytest.mark.parametrize("name", ["quasi", "gamma", "inverse"])
+def test_a_square_far_from_zero_keeps_its_standard_error(name):
+    data = DATA.assign(v=np.round(16 * DATA.x) / 16)  # Its square is exact even after the move.
+    formula, options = f"{MODELS[name][0][0]} ~ v + I(v^2)", MODELS[name][1]
+    near, far = (wk.glm(formula, data.assign(v=data.v + move), **options).summary() for move in (0, 2**20))
+    assert_allclose(far.coefficients.iloc[2, :2], near.coefficients.iloc[2, :2], rtol=2e-4)
 
 
 def test_complete_separation_gives_the_limit():

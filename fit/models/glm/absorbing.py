@@ -22,8 +22,6 @@ from .working import Distribution
 
 @dataclass(frozen=True, eq=False)
 class AbsorbingRegression(Regression):
-    is_in_memory: bool
-
     def solve(self, target: Callable[[Cases], Target]) -> tuple[Step | None, Floats]:
         weighted: Callable[[Cases], tuple[Arrays, Floats]] = partial(_weighted, target)
         weighted, plan = lru_cache(1)(weighted) if self.is_in_memory else weighted, self.plan

@@ -315,9 +315,8 @@ def _regression(
     def passes(work: Callable[[Cases], Any], merge: Callable[[Any, Any], Any]) -> Any:
         return rows.reduce(lambda chunk: work(cases_of(chunk)), merge)
 
-    if absorbed:
-        return AbsorbingRegression(plan, passes, origin.backend, tol, not rows.is_partitioned)
-    return Regression(plan, passes, origin.backend, tol)
+    kind = AbsorbingRegression if absorbed else Regression
+    return kind(plan, passes, origin.backend, tol, not rows.is_partitioned)
 
 
 def _start(scoring: Scoring, layout: Layout, opening: Opening) -> Floats | None:

@@ -1,4 +1,4 @@
-"""The linear half of a GLM: products with X, and weighted regressions on it, over all chunks. X is never built."""
+"""The linear half of a GLM: products with X, and weighted regressions on it, over all chunks and without X itself."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 
 from ....modelframe.matrix.arrays import Arrays, Block
+from ....modelframe.matrix.dense import dense_block
 from ....modelframe.matrix.plan import Plan
 from ....modelframe.matrix.product import multiplier
 from ....numerics.arrays import Floats, Integers
@@ -61,13 +62,20 @@ class Cases:
     def _moved(self) -> Plan:
         return Plan(self.centring.plan.strips[: len(self.plan.strips)], self.plan.width, self.plan.level_counts)
 
+    def centred_matrix(self) -> Floats:
+        return dense_block(self._moved, self.arrays.block(slice(None)))
+
+    def shift(self, coefficients: Floats) -> Floats:
+        """What the slopes gain when the columns are centred. It is the same whether or not they have gained it."""
+        centres, bases, width = self.centring.centres, self.centring.bases, self.plan.width
+        return np.asarray(np.bincount(bases[:width], centres[:width] * coefficients[:width], width), np.float64)
+
     def multiplier(self, coefficients: Floats) -> tuple[ByRows, int]:
         """A function from rows to X @ coefficients, and the rows that suit it.
 
         The columns are the centred ones, so that one far from zero leaves no rounding in the slopes.
         """
-        centres, bases, width = self.centring.centres, self.centring.bases, self.plan.width
-        moved = coefficients[:width] + np.bincount(bases[:width], centres[:width] * coefficients[:width], width)
+        moved = coefficients[: (width := self.plan.width)] + self.shift(coefficients)
         multiply, step = multiplier(self._moved, moved[:, None], self.arrays.size)
 
         def product(rows: slice | Integers) -> Floats:
@@ -135,6 +143,7 @@ class Regression:
     passes: Passes
     backend: Solver
     tol: float
+    is_in_memory: bool
 
     def directions(self, distribution: Distribution) -> tuple[Floats, ...]:
         """Those that are known to separate some rows before any iteration."""

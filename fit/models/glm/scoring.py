@@ -8,6 +8,7 @@ deviance, is halved.
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -20,6 +21,7 @@ from ....numerics.linalg import EPSILON, back_solve, norms
 from ....numerics.threads import fold_blocks
 from ...leastsquares.absorbed.absorption import Absorbed, Absorption
 from ...leastsquares.solution import Solution
+from .newton import approach
 from .regression import Cases, Regression, Step, Target
 from .separation import Directions, find_direction, is_remaining
 from .working import Distribution
@@ -58,7 +60,7 @@ class Scoring:
 
     def maximum(self, start: Floats | None = None, precision: float | None = None) -> Maximum:
         """Stops at a step of `precision` standard errors; by default, where the covariance is right too."""
-        search = _Search(self, *self._started(start))
+        search = self._approached(start) or _Search(self, *self._started(start))
         search.set_apart(self.regression.directions(self.distribution))
         search.evident = search.directions
         return search.finished(precision)
@@ -87,6 +89,19 @@ class Scoring:
         """NaN if the family does not allow the means."""
         target = partial(scoring_target, self.distribution, coefficients, ())
         return float(self.regression.passes(lambda cases: target(cases).tally[0], np.add))
+
+    def _approached(self, start: Floats | None) -> _Search | None:
+        """From where Newton's steps end, unless they moved a column that proves to be aliased."""
+        regression, steps = self.regression, partial(approach, self.distribution, self.mean, start)
+        if not (regression.is_in_memory and (end := regression.passes(steps, operator.or_))):
+            return None
+        (coefficients, deviances), (step, tally) = end, self.at(end[0])
+        if step is None or step.solution.rank < len(coefficients):
+            return None
+        if self.trace:
+            for iteration, deviance in enumerate(deviances, 1):
+                self.trace(iteration, deviance)
+        return _Search(self, coefficients, step, tally, len(deviances) + 1)
 
     def _started(self, start: Floats | None) -> tuple[Floats, Step, Floats]:
         """The first valid point among: the caller's, the regression of the data themselves, and a constant mean."""
@@ -159,6 +174,7 @@ class _Search:
     tally: Floats
     iterations: int = 1
     halvings: int = 0
+    last_size: float = math.inf
     directions: Directions = ()
     evident: Directions = ()
     """The first of them, which move only absorbed effects."""
@@ -197,9 +213,14 @@ class _Search:
 
     def _is_short(self, precision: float | None) -> bool:
         """In standard errors, which shrink as rows are added; or as short as rounding allows."""
-        solution, size = self.step.solution, self.step.size
-        if size <= self.scale * (precision or min(1e-5, 2e-11 * solution.count)):
+        size = self.step.size
+        if size <= self.scale * (precision or min(1e-5, 2e-11 * self.step.solution.count)):
             return True
+        return size > self.last_size / 2 and self._may_be_rounding()
+
+    def _may_be_rounding(self) -> bool:
+        """By a generous bound, which alone would stop the steps while they still shrink."""
+        solution, size = self.step.solution, self.step.size
         if size > 1e-3 * self.scale and self.scoring.distribution.family.dispersion:
             return False
         terms = norms(solution.upper) @ abs(self.coefficients[: solution.upper.shape[1]])
@@ -234,7 +255,8 @@ class _Search:
         is_minute = self.step.size < 1e-3 * self.scale or (
             not self.scale > 1e-6 * self._level and self.step.size < 1e-6 * self._level
         )
-        ceiling = math.inf if is_minute else self.tally[0] * (1 + 1e-12)
+        self.last_size = self.step.size
+        ceiling = math.inf if is_minute or self._may_be_rounding() else self.tally[0] * (1 + 1e-12)
         start, step, mixed = self.coefficients, self.step.coefficients, self._extrapolated()
         if mixed is not None and self._move_to(mixed, ceiling):
             return

@@ -64,6 +64,15 @@ class Distribution:
         return self.link.name == self.family.link and self.family.name in FAMILIES.keys() - {NEGATIVE_BINOMIAL}
 
     @property
+    def is_concave(self) -> bool:
+        """Whether the log-likelihood is known to be, so that all methods find the same maximum."""
+        family, link = self.family, self.link.name
+        others = (
+            ("probit", "cloglog") if is_binomial(family) else ("log",) * (family.name in ("Gamma", NEGATIVE_BINOMIAL))
+        )
+        return self.is_canonical or link in others
+
+    @property
     def inner_predictor(self) -> float:
         return float(self.link.link(np.array([inner_mean(self.family)]))[0])
 
