@@ -247,7 +247,7 @@ class Model(ABC):
         return self.deviance + self.on_columns([0] * self.layout.intercept)[1] + self.absorbed_norm**2
 
     def deviance_with(self, column: int, value: float) -> float:
-        """If one coefficient is held at a value; NaN if that leaves no valid mean."""
+        """If one coefficient is held at a value."""
         return (
             self.deviance + float((value - self.coefficients[column, 0]) / np.linalg.norm(self.whitener[column])) ** 2
         )

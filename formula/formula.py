@@ -152,8 +152,6 @@ class Formula:
         )
         for message in (message for message in warnings if message not in own.warnings):
             warn(message)
-        while len(parts) > 1 and not (parts[-1].terms or parts[-1].specials):
-            parts = parts[:-1]
         return Formula(_text(parts[0].response, " | ".join(terms.right_side for terms in parts)))
 
     def __str__(self) -> str:

@@ -22,10 +22,14 @@ def combined(old: Sides, new: Sides) -> str:
     """Each dot of `new` stands for the same side, and the same part, of `old`. Parts that it leaves out stay."""
     left = _filled(new.left, old.left) if new.left else _filled(old.left, None)
     parts = (
-        _filled(template, filling, enclose=True) or "1" if template else _filled(filling, None)
+        _filled(template, filling, enclose=True) or "1" if template else _text(filling)
         for template, filling in zip_longest(parts_of(new.right), parts_of(old.right))
     )
     return f"{left} ~ {' | '.join(parts)}"
+
+
+def _text(node: Node | None) -> str:
+    return "1" if node is None else deparse(node, exact=True)
 
 
 def _filled(template: Node | None, filling: Node | None, enclose: bool = False) -> str:
@@ -34,7 +38,7 @@ def _filled(template: Node | None, filling: Node | None, enclose: bool = False) 
         return ""
     if filling is None and not enclose:
         return "" if is_dot(template) else deparse(template, exact=True)
-    text = "1" if filling is None else deparse(filling, exact=True)
+    text = _text(filling)
     if enclose or (isinstance(filling, Chain | Unary) and isinstance(template, Chain | Unary)):
         text = f"({text})"
     source, at, stop = template.span

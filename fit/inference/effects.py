@@ -27,21 +27,27 @@ class TermEffects:
     def of(cls, model: Model) -> TermEffects:
         model.require_dummies("the effect of a term")
         layout, coefficients = model.layout, model.coefficients[:, 0]
-        if not layout.intercept:
-            return cls(coefficients, layout.spans, np.zeros(len(layout.terms)), 0.0)
-        if model.weighting or model.family:
-            sums: Floats = model.reduce("centring the terms", _column_sums, operator.add)
-        else:
-            sums = model.triangle[0]  # The constant's row of R.
-        shares = sums / sums[0] * coefficients
-        return cls(
-            coefficients, layout.spans, np.array([shares[span].sum() for span in layout.spans]), float(shares.sum())
-        )
+        # Where separation leaves a coefficient infinite, its term has no values to show.
+        shares = np.zeros(layout.width)
+        shares[model.identified] = np.where(np.isfinite(model.estimates()[model.identified, 0]), 0, np.nan)
+        if layout.intercept:
+            sums = _sums(model)
+            shares += sums / sums[0] * coefficients
+        means = np.array([shares[span].sum() for span in layout.spans])
+        return cls(coefficients, layout.spans, means, float(shares.sum()) if layout.intercept else 0.0)
 
     def of_rows(self, fitted: Fitted) -> Floats:
         values = np.full((fitted.arrays.size, len(self.spans)), 0 - self.means, order="F")
         add_by_term(values, fitted.plan, fitted.arrays, self.coefficients, self.spans)
         return values
+
+
+def _sums(model: Model) -> Floats:
+    """Of the columns, up to a factor. Without weights they are the constant's row of R."""
+    is_weighted = model.weighting or model.family
+    return np.asarray(
+        model.reduce("centring the terms", _column_sums, operator.add) if is_weighted else model.triangle[0]
+    )
 
 
 def _column_sums(fitted: Fitted) -> Floats:

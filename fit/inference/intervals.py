@@ -86,18 +86,27 @@ def _profiled(model: Model, column: int, error: float, cutoff: float, trace: boo
 
     towards = math.copysign(1 / (math.hypot(*model.triangle[:, column]) or 1), estimate)
 
+    failures: dict[float, object] = {}
+
     @cache
     def excess(value: float) -> float:
-        rise = model.deviance_with(column, value) - model.deviance
-        # Where no valid mean is left, the value is no part of the interval.
-        return cutoff if math.isnan(rise) else math.sqrt(max(rise, 0)) / model.scale - cutoff
+        """A value whose fit fails counts as outside, since the bound may well lie nearer."""
+        try:
+            rise = model.deviance_with(column, value) - model.deviance
+        except ModelError as failure:
+            rise, failures[value] = math.nan, failure
+        if math.isnan(rise):
+            failures.setdefault(value, "the family does not allow its means")
+            return cutoff
+        return math.sqrt(max(rise, 0)) / model.scale - cutoff
 
     def crossing(inside: float, step: float | None) -> float:
-        try:
-            return searched(inside, step or (towards if excess(inside) > 0 else -towards))
-        except ModelError as failure:
-            warn(f"a bound for {model.layout.columns[column]} is NaN, since a fit along its profile failed: {failure}")
-            return math.nan
+        bound = searched(inside, step or (towards if excess(inside) > 0 else -towards))
+        if not failures or math.isinf(bound) or abs(excess(bound)) < 1e-4:
+            return bound
+        failure = failures[min(failures, key=lambda value: abs(value - bound))]
+        warn(f"a bound for {model.layout.columns[column]} is NaN, since a fit along its profile failed: {failure}")
+        return math.nan
 
     def searched(inside: float, step: float) -> float:
         for _ in range(_MOST_DOUBLINGS):

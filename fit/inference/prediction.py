@@ -180,7 +180,7 @@ class _Forecast:
     def of(self, fitted: Fitted, weights: Floats | None) -> Floats:
         if self.terms:
             values, limits = self.terms.of_rows(fitted), fitted.limits()
-            return values if limits is None else np.where(limits[:, None] == 0, values, np.nan)
+            return values if limits is None else np.where(np.isnan(limits[:, None]), np.nan, values)
         with refusing_overflow():
             values = fitted.linear_predictors()
             if self.interval or self.se_fit:

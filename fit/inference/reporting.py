@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...errors import ModelError
+from ...errors import ModelError, listing
 from ..report import numbers
 from ..report.table import Column, Kind, Table
 from ..result import Fit, single
@@ -86,6 +86,8 @@ def model_table(
     )
     if not named:
         raise ModelError("model_table needs at least one model")
+    if len({*map(str, named)}) < len(named):
+        raise ModelError(f"the models' names {listing(list(named))} would not all print differently")
     found = [_cells(fit, vcov, cluster, digits, exponentiate) for fit in named.values()]
     rows = sorted(dict.fromkeys(row for cells, _ in found for row in cells), key=lambda row: row[0])
     columns = {

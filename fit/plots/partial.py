@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...errors import LimitError, ModelError, did_you_mean
+from ...errors import LimitError, ModelError, did_you_mean, listing
 from ...modelframe.data.levels import codes_among
 from ...modelframe.data.values import Numeric, Value, as_factor, picked
 from ...modelframe.design.predictors import CodedFactor
@@ -73,7 +73,10 @@ def plot_partial(fit: Fit, terms: str | Sequence[str] | None = None, *, ax: Give
     chosen = [at for at in _chosen(model, terms) if crossed.isdisjoint(layout.terms[at])]
     if terms is not None and len(chosen) < len(_chosen(model, terms)):
         raise ModelError("a variable in an interaction has no component of its own; see plot_fit, with adjusted=True")
-    effects, along = TermEffects.of(model).of_rows(fitted), [_along(observations, at) for at in chosen]
+    found = TermEffects.of(model)
+    if infinite := [layout.labels[at] for at in chosen if np.isnan(found.means[at])]:
+        raise ModelError(f"separation leaves {listing(infinite)} without a finite component; choose others with terms=")
+    effects, along = found.of_rows(fitted), [_along(observations, at) for at in chosen]
     canvas, residuals = _canvas(ax, len(chosen)), observations.among_kept(fitted.working_residuals[:, 0])
     for at, (name, x, levels), axes in zip(chosen, along, canvas.axes, strict=True):
         y = (component := observations.among_kept(effects[:, at])) + residuals

@@ -7,7 +7,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
@@ -21,11 +21,14 @@ from ...fit.inference.prediction import Scale
 from ...fit.leastsquares.problem import Backend
 from ...fit.links import Link
 from ...fit.models.glm.call import GeneralizedLinearModel, glm
+from ...fit.models.glm.model import Generalized
 from ...fit.models.lm import LinearModel, lm
+from ...fit.rows import Chunk
 from ...formula.formula import Formula, one_sided, terms_of
 from ...grammar.tree import Name
 from ...modelframe.data.tables import DataTable
 from ...modelframe.data.values import Value, as_numeric
+from ...modelframe.design.reading import arrays_of
 from ...modelframe.expressions.learning import Learned
 from ...modelframe.frame.frame import new_frame
 from ...modelframe.frame.options import Contrasts, Options, Unseen
@@ -78,11 +81,6 @@ class _FormulaModel(FormulaEstimator):
     def _keep(self, model: LinearModel | GeneralizedLinearModel) -> Self:
         self.model_, self.design_ = model, model.design
         return self
-
-    def _predicted(self, X: Any) -> Floats:
-        table = self._table(X)
-        scale: Scale = None if isinstance(self.model_, LinearModel) else "response"
-        return np.array(self.model_.predict(table, type=scale, unseen=self.unseen))
 
     def _response(self, table: DataTable, learned: Learned) -> Value:
         if (response := terms_of(one_sided(self.formula)).response) is None:
@@ -156,7 +154,9 @@ class FormulaRegressor(RegressorMixin, _FormulaModel):  # type: ignore[misc]
         return self._keep(glm(*self._prepared(table, y), self.family, self.link, **options))
 
     def predict(self, X: Any) -> Floats:
-        return self._predicted(X)
+        table = self._table(X)
+        scale: Scale = None if isinstance(self.model_, LinearModel) else "response"
+        return np.array(self.model_.predict(table, type=scale, unseen=self.unseen))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """R squared. Without `y`, the left side of the formula is evaluated on `X`."""
@@ -176,6 +176,7 @@ class FormulaRegressor(RegressorMixin, _FormulaModel):  # type: ignore[misc]
 class FormulaClassifier(ClassifierMixin, _FormulaModel):  # type: ignore[misc]
     """A binomial `glm`, without a penalty, as a classifier of two classes. The second of `classes_` is the success.
 
+    An aliased column has no effect, as in R.
     A row that the model leaves open, as one in the gap between separated classes, has a probability of one half.
 
     >>> from wilkinson.integrations.sklearn import FormulaClassifier
@@ -201,10 +202,10 @@ class FormulaClassifier(ClassifierMixin, _FormulaModel):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         table = self._learn_columns(X)
-        y = self._labels(table) if y is None and one_sided(self.formula).response else y
+        response = terms_of(one_sided(self.formula)).response
+        y = self._labels(table) if y is None and response else y
         classes, target = (None, None) if y is None else _two_classes(y)
-        formula = one_sided(self.formula)
-        if formula.response is not None and formula.response not in table:  # Classes need no transforming back.
+        if response and response.name not in table:  # Classes need no transforming back.
             raise FormulaError("the left side must be a column of X, or be left empty for y")
         # Weights are not numbers of trials, and the quasi family does not ask that they be.
         family, weights = ("binomial", None) if sample_weight is None else ("quasibinomial", np.asarray(sample_weight))
@@ -216,15 +217,17 @@ class FormulaClassifier(ClassifierMixin, _FormulaModel):  # type: ignore[misc]
         return self._keep(model)
 
     def _labels(self, table: DataTable) -> AnyArray:
-        if (name := one_sided(self.formula).response) is None or name not in table:
+        if (response := terms_of(one_sided(self.formula)).response) is None or response.name not in table:
             raise FormulaError("this needs y, or a left side that is a column of X")
-        return np.asarray(table[name])
+        return np.asarray(table[response.name])
 
     def predict_proba(self, X: Any) -> Floats:
-        successes = self._predicted(X)
+        table, model = self._table(X), cast(Generalized, self.model_._model).with_aliased_at_zero()
+        successes = np.array(GeneralizedLinearModel(model).predict(table, type="response", unseen=self.unseen))
         if (is_open := np.isnan(successes)).any():
-            matrix = self.design_.matrix(self._table(X), unseen=self.unseen)
-            _require_complete(np.isnan(matrix.X.sum(axis=1) + (0 if matrix.offset is None else matrix.offset)).sum())
+            frame = new_frame(model.learned, table, model.layout.inputs, model.layout.expanded.offsets, Options())
+            chunk = Chunk(frame, arrays_of(model.layout, frame, self.unseen), pads=True)
+            _require_complete(frame.size - (chunk.with_known_levels() if self.unseen == "nan" else chunk).frame.count)
             successes[is_open] = 0.5
         return np.column_stack([1 - successes, successes])
 

@@ -225,3 +225,29 @@ def test_the_classifier_is_logistic_regression_without_a_penalty():
 def test_a_regressor_with_a_family_predicts_means():
     regressor = FormulaRegressor("~ g", family="poisson").fit(pd.DataFrame({"g": list("aabb")}), [1, 3, 4, 6])
     assert_allclose(regressor.predict(pd.DataFrame({"g": list("ab")})), [2, 5])
+
+
+CLASSED = pd.DataFrame({"s": [0, 1, 0, 1, 1, 0, 0, 1, 0, 1, 1, 1], "z": [1, 2, 3, 4, 5, 2, 1, 3, 4, 5, 2, 6]})
+
+
+@pytest.mark.parametrize(("level", "unseen"), [(None, "error"), ("c", "nan")])
+@pytest.mark.parametrize("formula", ["s ~ z + g", "s ~ z | g"])
+def test_a_row_without_a_level_gets_no_class(formula, level, unseen):
+    classifier = FormulaClassifier(formula, unseen=unseen).fit(CLASSED.assign(g=list("ab") * 6))
+    with pytest.raises(wk.DataError, match="1 of the rows"):
+        classifier.predict_proba({"z": [1, 1], "g": ["a", level]})
+
+
+@pytest.mark.parametrize("aliased", ["k", "I(2 * z + k)", "k:z"])
+@pytest.mark.parametrize("groups", ["abababababab", "cacababbabab"])  # The second separates c.
+def test_an_aliased_column_changes_no_probability(aliased, groups):
+    data, new = CLASSED.assign(g=list(groups), k=0), pd.DataFrame({"z": [9, 2, 3], "g": list(groups[:3]), "k": 1})
+    found = FormulaClassifier(f"s ~ z + g + {aliased}").fit(data).predict_proba(new)
+    assert_allclose(found[:, 1], wk.glm("s ~ z + g", data, "binomial").predict(new, type="response"))
+
+
+def test_a_classifiers_response_may_have_any_name():
+    renamed = CLASSED.rename(columns={"s": "my s"})
+    assert FormulaClassifier("`my s` ~ z").fit(renamed).score(renamed) == FormulaClassifier("s ~ z").fit(CLASSED).score(
+        CLASSED
+    )

@@ -207,3 +207,32 @@ def test_a_separated_fit_is_saved_with_its_limit():
     loaded = wk.GeneralizedLinearModel.from_json(fit.to_json())
     assert loaded.coefficients.tolist() == [-np.inf, np.inf]
     assert_allclose(loaded.predict({"x": [0, 3.5, 9]}, type="response"), [0, np.nan, 1])
+
+
+@pytest.mark.parametrize("contrasts", [None, "contr.sum"])
+def test_a_term_that_separation_makes_infinite_has_no_values(contrasts):
+    data = pd.DataFrame({"y": [1, 0, 1, 0, 1, 0, 0, 0, 0], "g": list("aaabbbccc"), "x": [1, 2, 3, 3, 1, 0.5, 1, 2, 3]})
+    fit = wk.glm("y ~ g + x", data, "binomial", contrasts=contrasts)
+    terms, slope = fit.predict(data, type="terms"), wk.glm("y ~ g + x", data[:6], "binomial").coefficients["x"]
+    assert terms["g"].isna().all()
+    assert_allclose(terms["x"], slope * (data.x - data.x.mean()))
+    with pytest.raises(wk.ModelError, match="separation leaves 'g'"):
+        wk.plot_partial(fit)
+
+
+@pytest.mark.parametrize(("family", "link"), [("Gamma", "inverse"), ("Gamma", "identity"), ("inverse.gaussian", None)])
+def test_a_profile_under_a_link_with_limits_reaches_its_cutoff(family, link):
+    x, y = np.arange(1.0, 9), np.array([1.2, 0.8, 1.5, 2.1, 1.7, 2.9, 2.4, 3.8])
+    fit = wk.glm("y ~ x", {"y": y, "x": x}, family, link)
+    means = {"inverse": np.reciprocal, "identity": np.positive, None: lambda eta: eta**-0.5}[link]
+    for bound in wk.confint(fit, 0.99).iloc[0]:
+        slopes = np.linspace(max(-bound / x) + 1e-6, 2, 200_000)
+        ratios = y / means(bound + np.outer(slopes, x))
+        terms = 2 * (ratios - 1 - np.log(ratios)) if family == "Gamma" else (ratios - 1) ** 2 / y
+        assert (terms.sum(axis=1).min() - fit.deviance) / fit.dispersion == pytest.approx(2.5758293**2, rel=1e-5)
+
+
+def test_a_failed_fit_is_never_taken_for_a_profile_bound():
+    data = {"y": [0, 0, 1, 0, 1, 0, 1, 1, 0, 1], "x": [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]}
+    with pytest.warns(wk.WilkinsonWarning, match="along its profile"):
+        assert np.isnan(wk.confint(wk.glm("y ~ x", data, "binomial", "log"), parm="x").iloc[0, 1])

@@ -116,3 +116,15 @@ def test_a_design_tells_what_it_reads_and_learned():
 def test_nothing_is_dropped_or_reread_in_silence(formula, options, message):
     with pytest.raises(wk.WilkinsonError, match=message):
         wk.model_matrix(formula, DATA, **options)
+
+
+@pytest.mark.parametrize(
+    ("old", "change", "new"),
+    [
+        ("y ~ x | 1", ". ~ . + w", "y ~ x + w | 1"),
+        ("y ~ x | z", ". ~ . | 1", "y ~ x | 1"),
+        ("y ~ x | .", ". ~ w", "y ~ w | ."),
+    ],
+)
+def test_update_loses_no_part(old, change, new):
+    assert wk.Formula(old).update(change) == wk.Formula(new)

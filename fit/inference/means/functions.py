@@ -12,7 +12,7 @@ import numpy as np
 from ....errors import ModelError
 from ....formula.formula import terms_of
 from ....formula.terms import Variable
-from ....grammar.tree import Call, Chain, Group, Member, Name, Node, Number, quoted_name
+from ....grammar.tree import Call, Chain, Group, Member, Name, Node, Number, Unary, quoted_name
 from ....modelframe.data.values import as_numeric
 from ....modelframe.expressions.evaluate import Evaluator, Phase
 from ....modelframe.expressions.learning import Learned
@@ -113,11 +113,15 @@ def _undoing(model: Model) -> Link | None:
 
 def _sign_and_shift(learned: Learned, node: Node) -> tuple[float, float]:
     """With which the node is sign * y + shift, where y has no constant added, however that is written."""
-    node = _bare(node)
-    if not (isinstance(node, Chain) and {*node.operators} <= {"+", "-"}):
-        return 1.0, 0.0
+    match node := _bare(node):
+        case Unary(operator="+" | "-"):
+            addends = [(node.operator, node.operand)]
+        case Chain() if {*node.operators} <= {"+", "-"}:
+            addends = list(zip(("+", *node.operators), node.operands, strict=True))
+        case _:
+            return 1.0, 0.0
     evaluator, varying, shift = Evaluator(Scope.of({}), Phase.NEW, learned), [], 0.0
-    for operator, operand in zip(("+", *node.operators), node.operands, strict=True):
+    for operator, operand in addends:
         sign, variable = 1.0 if operator == "+" else -1.0, Variable.of(operand)
         if learned.column_keys([variable]):
             own_sign, own_shift = _sign_and_shift(learned, operand)

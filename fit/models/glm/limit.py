@@ -8,7 +8,7 @@ is a positive mix of the separated rows times their signs. If neither it nor its
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -45,8 +45,20 @@ class Limit:
 
     def of_coefficients(self, identified: Integers) -> Floats:
         """0 where finite. Columns that are aliased in all the rows are held at zero."""
+        own = self.among(identified)
+        return signs(own.cone, own.basis)
+
+    def among(self, identified: Integers) -> Limit:
+        """That of the model which has only these columns."""
         is_free = ~np.delete(self.basis, identified, axis=0).any(axis=0)
-        return signs(self.cone[:, is_free], self.basis[:, is_free])
+        return replace(self, basis=self.basis[:, is_free], cone=self.cone[:, is_free])
+
+    def share_of(self, solution: Solution) -> Floats | None:
+        """The part of the solution's null vector that lies along the basis. Each of that is 1 in its aliased column."""
+        if solution.null_vector is None:
+            return None
+        aliased = np.setdiff1d(np.arange(len(self.basis)), solution.kept)
+        return self.basis @ (solution.null_vector[aliased] @ self.basis[aliased])
 
 
 def null_space(solution: Solution) -> Floats:

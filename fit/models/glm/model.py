@@ -170,6 +170,12 @@ class Generalized(Model):
     def estimates(self) -> Floats:
         return self.coefficients + self._limits[:, None]
 
+    def with_aliased_at_zero(self) -> Self:
+        """For predicting as the model without those columns would."""
+        limit = self.limit and self.limit.among(self.identified)
+        solution = replace(self._solution, null_vector=limit.share_of(self._solution) if limit else None)
+        return replace(self, limit=limit, _solution=solution)
+
     @property
     def scale(self) -> float:
         known = self.family.dispersion
@@ -236,14 +242,21 @@ class Generalized(Model):
         """The rank and the deviance. It starts from the maximum of the quadratic approximation, if that lies near."""
         if not (columns or self.layout.absorbed):
             return 0, self._scoring(self.layout.plan.of_columns([]), fixed).deviance_at(np.zeros(0))
-        start, upper = None, self.triangle[:, columns]
+        start, upper, scoring = (
+            None,
+            self.triangle[:, columns],
+            self._scoring(self.layout.plan.of_columns(columns), fixed),
+        )
         if not (self.limit or self.layout.absorbed):
             wanted = self.effects[:, 0] if fixed is None else self.effects[:, 0] - self.triangle @ fixed
             lengths = np.where(upper.any(axis=0), norms(upper), 1)
             guess = np.linalg.lstsq(upper / lengths, wanted, rcond=1e-13)[0] / lengths
             start = guess if np.linalg.norm(wanted - upper @ guess) ** 2 < self.deviance / 8 else None
+            # Where a link allows only some predictors, the valid points may be few. Holding the others is often one.
+            own = self.coefficients[columns, 0]
+            scoring = replace(scoring, spare_starts=[guess, (guess + own) / 2, own, 0 * own])
         with serial_blas(self.layout.width, self.nobs), np.errstate(all="ignore"):
-            found = self._scoring(self.layout.plan.of_columns(columns), fixed).maximum(start, _DEVIANCE_ONLY)
+            found = scoring.maximum(start, _DEVIANCE_ONLY)
         return len(found.identified), found.deviance
 
     def on_columns(self, columns: Sequence[int]) -> tuple[int, float]:
@@ -254,12 +267,7 @@ class Generalized(Model):
 
     def deviance_with(self, column: int, value: float) -> float:
         others = [at for at in self.identified.tolist() if at != column]
-        try:
-            return self._within(others, np.where(np.arange(self.layout.width) == column, value, 0.0))[1]
-        except ModelError:
-            if not len(self.distribution.edges):  # Every mean is valid, so this is a failure and not a bound.
-                raise
-            return math.nan
+        return self._within(others, np.where(np.arange(self.layout.width) == column, value, 0.0))[1]
 
     def sequential(self) -> list[Gain]:
         stops = [int(self.layout.intercept), *(span.stop for span in self.layout.spans)]

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -57,6 +57,7 @@ class Scoring:
     mean: float
     """Of the response, moved off any bound."""
     trace: Callable[[int, float], None] | None = None
+    spare_starts: Sequence[Floats] = ()
 
     def maximum(self, start: Floats | None = None, precision: float | None = None) -> Maximum:
         """Stops at a step of `precision` standard errors; by default, where the covariance is right too."""
@@ -104,9 +105,8 @@ class Scoring:
         return _Search(self, coefficients, step, tally, len(deviances) + 1)
 
     def _started(self, start: Floats | None) -> tuple[Floats, Step, Floats]:
-        """The first valid point among: the caller's, the regression of the data themselves, and a constant mean."""
-        guesses: list[Callable[[], list[Floats | None]]] = [lambda: [start], self._from_responses, self._from_mean]
-        for guess in guesses:
+        """The first valid point among: the caller's, the data's own regression, a constant mean, the spares."""
+        for guess in (lambda: [start], self._from_responses, self._from_mean, lambda: self.spare_starts):
             for coefficients in guess():
                 if coefficients is not None and (found := self.at(coefficients))[0]:
                     return coefficients, found[0], found[1]
