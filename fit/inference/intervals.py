@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Literal
 
@@ -19,6 +20,7 @@ from .covariance import Covariance, CovarianceSpec
 from .distributions import t_critical
 
 _MOST_DOUBLINGS = 40
+_MOST_FAILURES = 2
 
 
 def confint(
@@ -77,7 +79,7 @@ def _profiled(model: Model, column: int, error: float, cutoff: float, trace: boo
     """Where the root of the rise in scaled deviance reaches the cutoff. It is nearly linear in the coefficient."""
     from scipy.optimize import brentq
 
-    if column not in model.identified or not model.scale > 0:
+    if column not in model.identified or model.is_exact or not model.scale > 0:
         return np.full(2, np.nan)
     if math.isnan(estimate := model.estimates()[column, 0]):
         return np.array([-np.inf, np.inf])
@@ -86,26 +88,31 @@ def _profiled(model: Model, column: int, error: float, cutoff: float, trace: boo
 
     towards = math.copysign(1 / (math.hypot(*model.triangle[:, column]) or 1), estimate)
 
-    failures: dict[float, object] = {}
+    failures: list[ModelError] = []
 
     @cache
     def excess(value: float) -> float:
-        """A value whose fit fails counts as outside, since the bound may well lie nearer."""
+        """A few values whose fits fail count as outside, since the bound may well lie nearer."""
         try:
-            rise = model.deviance_with(column, value) - model.deviance
+            if math.isnan(rise := model.deviance_with(column, value) - model.deviance):
+                raise ModelError("the family does not allow its means")
         except ModelError as failure:
-            rise, failures[value] = math.nan, failure
-        if math.isnan(rise):
-            failures.setdefault(value, "the family does not allow its means")
+            failures.append(failure)
+            if len(failures) > _MOST_FAILURES:
+                raise
             return cutoff
         return math.sqrt(max(rise, 0)) / model.scale - cutoff
 
     def crossing(inside: float, step: float | None) -> float:
-        bound = searched(inside, step or (towards if excess(inside) > 0 else -towards))
-        if not failures or math.isinf(bound) or abs(excess(bound)) < 1e-4:
-            return bound
-        failure = failures[min(failures, key=lambda value: abs(value - bound))]
-        warn(f"a bound for {model.layout.columns[column]} is NaN, since a fit along its profile failed: {failure}")
+        failures.clear()
+        with suppress(ModelError):
+            bound = searched(inside, step or (towards if excess(inside) > 0 else -towards))
+            if math.isinf(bound) and math.isfinite(estimate):
+                failures.append(ModelError("the deviance levels off below the cutoff"))
+            elif not failures or math.isinf(bound) or abs(excess(bound)) < 1e-4:
+                return bound
+        name = model.layout.columns[column]
+        warn(f"a bound for {name} is NaN, since the search along its profile failed: {failures[-1]}")
         return math.nan
 
     def searched(inside: float, step: float) -> float:

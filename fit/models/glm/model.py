@@ -240,22 +240,20 @@ class Generalized(Model):
 
     def _within(self, columns: Sequence[int], fixed: Floats | None = None) -> tuple[int, float]:
         """The rank and the deviance. It starts from the maximum of the quadratic approximation, if that lies near."""
+        scoring, upper = self._scoring(self.layout.plan.of_columns(columns), fixed), self.triangle[:, columns]
         if not (columns or self.layout.absorbed):
-            return 0, self._scoring(self.layout.plan.of_columns([]), fixed).deviance_at(np.zeros(0))
-        start, upper, scoring = (
-            None,
-            self.triangle[:, columns],
-            self._scoring(self.layout.plan.of_columns(columns), fixed),
-        )
+            return 0, scoring.deviance_at(np.zeros(0))
+        start, guesses = None, []
         if not (self.limit or self.layout.absorbed):
             wanted = self.effects[:, 0] if fixed is None else self.effects[:, 0] - self.triangle @ fixed
-            lengths = np.where(upper.any(axis=0), norms(upper), 1)
+            lengths, own = np.where(upper.any(axis=0), norms(upper), 1), self.coefficients[columns, 0]
             guess = np.linalg.lstsq(upper / lengths, wanted, rcond=1e-13)[0] / lengths
-            start = guess if np.linalg.norm(wanted - upper @ guess) ** 2 < self.deviance / 8 else None
-            # Where a link allows only some predictors, the valid points may be few. Holding the others is often one.
-            own = self.coefficients[columns, 0]
-            scoring = replace(scoring, spare_starts=[guess, (guess + own) / 2, own, 0 * own])
+            is_near = np.linalg.norm(wanted - upper @ guess) ** 2 < self.deviance / 8
+            start, guesses = guess if is_near else None, [guess, (guess + own) / 2, own, 0 * own]
         with serial_blas(self.layout.width, self.nobs), np.errstate(all="ignore"):
+            is_profile = fixed is not None and not self.layout.absorbed
+            if is_profile and (start is None or not scoring.deviance_at(start) < 2 * self.deviance):
+                start = scoring.best_start(guesses)
             found = scoring.maximum(start, _DEVIANCE_ONLY)
         return len(found.identified), found.deviance
 

@@ -57,7 +57,6 @@ class Scoring:
     mean: float
     """Of the response, moved off any bound."""
     trace: Callable[[int, float], None] | None = None
-    spare_starts: Sequence[Floats] = ()
 
     def maximum(self, start: Floats | None = None, precision: float | None = None) -> Maximum:
         """Stops at a step of `precision` standard errors; by default, where the covariance is right too."""
@@ -91,6 +90,12 @@ class Scoring:
         target = partial(scoring_target, self.distribution, coefficients, ())
         return float(self.regression.passes(lambda cases: target(cases).tally[0], np.add))
 
+    def best_start(self, guesses: Sequence[Floats]) -> Floats | None:
+        """Under a wild offset the first valid point may be hundreds of steps away, and valid points may be few."""
+        points = [one for one in (*guesses, *self._from_responses(), *self._from_mean()) if one is not None]
+        deviances = np.array(list(map(self.deviance_at, points)))
+        return points[int(np.nanargmin(deviances))] if np.isfinite(deviances).any() else None
+
     def _approached(self, start: Floats | None) -> _Search | None:
         """From where Newton's steps end, unless they moved a column that proves to be aliased."""
         regression, steps = self.regression, partial(approach, self.distribution, self.mean, start)
@@ -105,8 +110,8 @@ class Scoring:
         return _Search(self, coefficients, step, tally, len(deviances) + 1)
 
     def _started(self, start: Floats | None) -> tuple[Floats, Step, Floats]:
-        """The first valid point among: the caller's, the data's own regression, a constant mean, the spares."""
-        for guess in (lambda: [start], self._from_responses, self._from_mean, lambda: self.spare_starts):
+        """The first valid point among: the caller's, the data's own regression, and a constant mean."""
+        for guess in (lambda: [start], self._from_responses, self._from_mean):
             for coefficients in guess():
                 if coefficients is not None and (found := self.at(coefficients))[0]:
                     return coefficients, found[0], found[1]
