@@ -35,6 +35,7 @@ images: $(VENV)/test-$(FILES)
 
 bench: $(VENV)/bench-$(FILES)
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python benchmarks/run.py --report
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python benchmarks/growth.py --report
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -87,7 +87,7 @@ FUNCTIONS: dict[str, Callable[[Context], Any]] = {
 ANALYSES: dict[str, Callable[[Context], float]] = {
     "dunnett": lambda c: c.wk.emmeans(c.fit, "A").contrast("trt.vs.ctrl")["SE"].iloc[0],
     "emtrends": lambda c: c.wk.emtrends(c.fit, "A", var="x1")["SE"].iloc[0],
-    "terms": lambda c: c.wk.predict(c.fit, type="terms")["x1"].iloc[0],
+    "terms": lambda c: computed(c.wk.predict(c.fit, type="terms"))["x1"].iloc[0],
     "bp_test": lambda c: c.wk.bp_test(c.fit)["BP"].iloc[0],
     "dw_test": lambda c: c.wk.dw_test(c.fit)["DW"].iloc[0],
     "outlier_test": lambda c: c.wk.outlier_test(c.fit)["rstudent"].iloc[0],
