@@ -81,8 +81,8 @@ def boxcox(fit: Fit, level: float = 0.95) -> BoxCox:
     from scipy.optimize import minimize_scalar
 
     model, drop = single(fit, "boxcox"), t_critical(level, math.inf) ** 2 / 2
-    if model.layout.offset or model.layout.offsets or model.df_residual < 2:
-        raise ModelError("boxcox needs a model without an offset, and with residual degrees of freedom")
+    if model.layout.offset or model.layout.offsets or model.df_residual < 2 or model.is_exact:
+        raise ModelError("boxcox needs a model without an offset, and with residuals")
     centre = model.reduce("boxcox", _sum_of_logs, np.add) / model.nobs
 
     @cache

@@ -299,6 +299,7 @@ def test_adjusted_points_lie_their_residuals_from_the_line():
         (lambda: wk.anova(FIT, test="Wilks"), "several responses"),
         (lambda: wk.update(wk.lm("y ~ x | g", DATA), ". ~ . - g"), "second part"),
         (lambda: wk.boxcox(FIT), "positive"),
+        (lambda: wk.boxcox(wk.lm("t ~ I(2 * t)", DATA)), "with residuals"),
         (lambda: wk.model_table({1: FIT, "1": LOGIT}), "print differently"),
         (lambda: wk.bp_test(LOGIT), "from lm"),
         (lambda: wk.aic(FIT, FIT), "model_table"),
@@ -322,3 +323,10 @@ def test_a_table_of_odds_ratios():
         f"| x | {ratio:.2f}\\*\\*\\* |\n|  | ({low:.2f}, {high:.2f}) |"
         in wk.model_table([LOGIT], exponentiate=True).to_markdown()
     )
+
+
+@pytest.mark.filterwarnings("ignore:.*zero but for rounding")
+def test_strata_without_variance_give_no_intervals_and_no_tests():
+    means = wk.emmeans(wk.aov("I(0 * y) ~ n * v + Error(block/v)", PLOTS), "v")
+    assert means["lower.CL"].isna().all()
+    assert means.pairs()["p.value"].isna().all()

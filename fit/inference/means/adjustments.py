@@ -38,20 +38,24 @@ class Comparisons:
         rows = self.covariance.bread
         return int(np.linalg.matrix_rank(rows / np.maximum(norms(rows.T), 1e-300)[:, None], tol=1e-9))
 
+    @property
+    def _known_df(self) -> set[float]:
+        return set(self.df[~np.isnan(self.df)].tolist())
+
     def p_values(self, t: Floats) -> Floats:
-        p = np.empty(len(t))
-        for df in np.unique(self.df):
+        p = np.full(len(t), np.nan)
+        for df in self._known_df:
             p[self.df == df] = self._tail(df)(abs(t[self.df == df]))
         order, ranks = np.argsort(p), np.arange(1, len(p) + 1)
         if self.method == "holm":
             p[order] = np.maximum.accumulate(p[order] * ranks[::-1])
         elif self.method == "fdr":
             p[order] = np.fmin.accumulate((p[order] * len(p) / ranks)[::-1])[::-1]
-        return np.minimum(p, 1)
+        return np.asarray(np.minimum(p, 1))
 
     def critical_values(self, level: float) -> Floats:
-        found = {df: self._critical(level, df) for df in set(self.df.tolist())}
-        return np.array([found[df] for df in self.df.tolist()])
+        found = {df: self._critical(level, df) for df in self._known_df}
+        return np.array([found.get(df, math.nan) for df in self.df.tolist()])
 
     def _critical(self, level: float, df: float) -> float:
         from scipy.optimize import brentq

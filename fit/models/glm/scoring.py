@@ -111,7 +111,8 @@ class Scoring:
 
     def _started(self, start: Floats | None) -> tuple[Floats, Step, Floats]:
         """The first valid point among: the caller's, the data's own regression, and a constant mean."""
-        for guess in (lambda: [start], self._from_responses, self._from_mean):
+        guesses: list[Callable[[], list[Floats | None]]] = [lambda: [start], self._from_responses, self._from_mean]
+        for guess in guesses:
             for coefficients in guess():
                 if coefficients is not None and (found := self.at(coefficients))[0]:
                     return coefficients, found[0], found[1]
@@ -253,7 +254,7 @@ class _Search:
         return is_short and self.has_maximum
 
     def advance(self) -> None:
-        if self.iterations >= MAX_ITERATIONS:
+        if self.iterations >= MAX_ITERATIONS or self.halvings > 10 * _MAX_HALVINGS:
             raise self._failure()
         self.iterations += 1
         # The deviance cannot judge a step whose promised gain is near its rounding.
