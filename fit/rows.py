@@ -18,9 +18,10 @@ from ..modelframe.data.values import Value, as_vector
 from ..modelframe.design.layout import Layout
 from ..modelframe.design.reading import arrays_of
 from ..modelframe.expressions.evaluate import Evaluator, Phase
+from ..modelframe.expressions.learning import Learned
 from ..modelframe.expressions.scope import Scope
-from ..modelframe.frame.frame import ModelFrame, evaluate_option
-from ..modelframe.frame.options import expression_for_dask
+from ..modelframe.frame.frame import ModelFrame, evaluate_option, new_frame
+from ..modelframe.frame.options import Options, Unseen, expression_for_dask
 from ..modelframe.matrix.arrays import Arrays
 from ..numerics.arrays import Floats
 
@@ -56,6 +57,13 @@ class Chunk:
     is_partition: bool = False
     copied: tuple[Variable, ...] = ()
     """The variables and options whose columns the fit has copied."""
+
+    @classmethod
+    def of_new(cls, layout: Layout, learned: Learned, data: Any, options: Options, unseen: Unseen) -> Chunk:
+        """Rows to predict for. Those that can have no prediction are not kept."""
+        frame = new_frame(learned, data, layout.inputs, layout.expanded.offsets, options)
+        chunk = cls(frame, arrays_of(layout, frame, unseen), pads=True)
+        return chunk.with_known_levels() if unseen == "nan" else chunk
 
     def scope(self, caller: FrameType | None = None, env: Mapping[str, Any] | None = None) -> Scope:
         """For reading further columns beside these rows."""

@@ -12,8 +12,6 @@ import pandas as pd
 from ...errors import ModelError, require_choice
 from ...formula.terms import Variable
 from ...modelframe.data.tables import is_dask
-from ...modelframe.design.reading import arrays_of
-from ...modelframe.frame.frame import new_frame
 from ...modelframe.frame.options import Options, RowOption, Unseen, as_option
 from ...numerics.arrays import Floats, refusing_overflow
 from ...numerics.threads import Crew
@@ -172,9 +170,7 @@ class _Forecast:
     def of_new(self, newdata: Any, options: Options, unseen: Unseen) -> Any:
         model = replace(self.model, layout=self.model.layout.with_spare_level()) if unseen == "zero" else self.model
         with Crew():
-            frame = new_frame(model.learned, newdata, model.layout.inputs, model.layout.expanded.offsets, options)
-            chunk = Chunk(frame, arrays_of(model.layout, frame, unseen), pads=True)
-            chunk = chunk.with_known_levels() if unseen == "nan" else chunk
+            chunk = Chunk.of_new(model.layout, model.learned, newdata, options, unseen)
             return chunk.table(self.of(model.on(chunk), chunk.weights), self.output)
 
     def of(self, fitted: Fitted, weights: Floats | None) -> Floats:

@@ -28,7 +28,6 @@ from ...formula.formula import Formula, one_sided, terms_of
 from ...grammar.tree import Name
 from ...modelframe.data.tables import DataTable
 from ...modelframe.data.values import Value, as_numeric
-from ...modelframe.design.reading import arrays_of
 from ...modelframe.expressions.learning import Learned
 from ...modelframe.frame.frame import new_frame
 from ...modelframe.frame.options import Contrasts, Options, Unseen
@@ -225,9 +224,8 @@ class FormulaClassifier(ClassifierMixin, _FormulaModel):  # type: ignore[misc]
         table, model = self._table(X), cast(Generalized, self.model_._model).with_aliased_at_zero()
         successes = np.array(GeneralizedLinearModel(model).predict(table, type="response", unseen=self.unseen))
         if (is_open := np.isnan(successes)).any():
-            frame = new_frame(model.learned, table, model.layout.inputs, model.layout.expanded.offsets, Options())
-            chunk = Chunk(frame, arrays_of(model.layout, frame, self.unseen), pads=True)
-            _require_complete(frame.size - (chunk.with_known_levels() if self.unseen == "nan" else chunk).frame.count)
+            frame = Chunk.of_new(model.layout, model.learned, table, Options(), self.unseen).frame
+            _require_complete(frame.size - frame.count)
             successes[is_open] = 0.5
         return np.column_stack([1 - successes, successes])
 

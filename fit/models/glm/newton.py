@@ -7,13 +7,14 @@ at the first sign of trouble. Nothing rests on them: scoring goes on from their 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from scipy.linalg import lapack
 
 from ....numerics import routes
 from ....numerics.arrays import Floats
-from .regression import Cases
+from .regression import Cases, Target
 from .working import Distribution
 
 _MOST_STEPS = 10  # Separated rows close in by a factor of only e at each.
@@ -22,16 +23,16 @@ _NUDGE = 1e-7
 
 
 def approach(
-    distribution: Distribution, mean: float, start: Floats | None, cases: Cases
+    distribution: Distribution, first: Callable[[Cases], Target], start: Floats | None, cases: Cases
 ) -> tuple[Floats, list[float]] | None:
-    """The coefficients, and the deviance at each point on the way."""
+    """The coefficients, and the deviance at each point on the way. Without a `start`, `first` is regressed for one."""
     y, weights, width = cases.y, cases.weights, cases.plan.width
     if cases.absorbed or not (distribution.is_concave and 0 < len(y) * width <= routes.NEWTON_START):
         return None
     x, offset, deviances = cases.centred_matrix(), 0.0 if cases.offset is None else cases.offset, [math.inf]
     if start is None:
-        scales, residuals, _ = distribution.working(eta := distribution.start(y, weights, mean), y, weights)
-        point, _ = _step(x, scales * scales, scales * scales * (eta + residuals - offset))
+        scales, response, _ = first(cases)
+        point, _ = _step(x, scales * scales, scales * scales * response)
     else:
         point = start + cases.shift(start)
     is_canonical = distribution.is_canonical

@@ -98,7 +98,8 @@ class Scoring:
 
     def _approached(self, start: Floats | None) -> _Search | None:
         """From where Newton's steps end, unless they moved a column that proves to be aliased."""
-        regression, steps = self.regression, partial(approach, self.distribution, self.mean, start)
+        first = partial(_first_target, self.distribution, self.mean)
+        regression, steps = self.regression, partial(approach, self.distribution, first, start)
         if not (regression.is_in_memory and (end := regression.passes(steps, operator.or_))):
             return None
         (coefficients, deviances), (step, tally) = end, self.at(end[0])
